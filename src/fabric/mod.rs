@@ -1,0 +1,1 @@
+//! Common Fabric space files: their codec, revisions, links and remote dumps.

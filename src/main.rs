@@ -1,0 +1,4 @@
+mod fabric;
+mod redact;
+
+fn main() {}

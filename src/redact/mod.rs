@@ -1,0 +1,1 @@
+//! Secret patterns and their replacement.

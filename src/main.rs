@@ -1,4 +1,6 @@
 mod fabric;
+mod formats;
+mod model;
 mod redact;
 
 fn main() {}

@@ -1,0 +1,176 @@
+//! One module a family of trace formats. Each turns records into neutral facts, and does no I/O but to
+//! read a database that it is handed.
+
+mod acp;
+mod ag_ui;
+mod atif;
+mod claude;
+mod codex;
+mod gemini;
+pub mod neutral;
+mod opencode;
+mod otlp;
+mod pi;
+mod pling;
+mod reader;
+pub mod recognise;
+pub mod record;
+mod tools;
+mod wire;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+pub use reader::{Facts, Reader, Resumable, resume};
+
+use crate::model::{Fact, Key, Request, Scope, Seq};
+
+/// Detection tries the families in this order.
+const FAMILIES: &[&[Format]] = &[
+    neutral::FORMATS,
+    claude::FORMATS,
+    codex::FORMATS,
+    pi::FORMATS,
+    gemini::FORMATS,
+    opencode::FORMATS,
+    acp::FORMATS,
+    ag_ui::FORMATS,
+    otlp::FORMATS,
+    atif::FORMATS,
+    pling::FORMATS,
+    wire::FORMATS,
+];
+
+pub fn all() -> impl Iterator<Item = &'static Format> {
+    FAMILIES.iter().copied().flatten()
+}
+
+pub fn named(name: &str) -> Option<&'static Format> {
+    all().find(|format| format.name == name)
+}
+
+/// A trace format. Start from [`Format::new`] and set what else applies.
+pub struct Format {
+    /// Its name in `--input-format`, in JSON and in the store.
+    pub name: &'static str,
+    /// The agent that writes it, unless a record names another.
+    pub agent: &'static str,
+    pub writing: Writing,
+    /// Says from a file's first records (JSON values; the elements of an array) whether they are this
+    /// format, and whose. For a single document it is handed the document.
+    pub identify: fn(&[&str]) -> Option<Identity>,
+    /// A reader in its first state, or in the state that a checkpoint holds.
+    pub reader: fn(Option<&[u8]>) -> Option<Box<dyn Resumable>>,
+    pub shape: Shape,
+    /// The folders or files in which the installed agent keeps its traces.
+    pub homes: fn(&Environment<'_>) -> Vec<PathBuf>,
+    /// Files that may belong to the same run as this log: subagents' logs, and side files.
+    pub companions: Option<fn(&Path, &Identity) -> Companions>,
+    /// What a side file, given its name and text, says about the run.
+    pub side_facts: Option<fn(&str, &str) -> Vec<Fact>>,
+    /// For formats that spread a request over many records.
+    pub requests: Option<fn() -> Box<dyn RequestLog>>,
+}
+
+impl Format {
+    pub const fn new<R: Reader>(
+        name: &'static str,
+        agent: &'static str,
+        writing: Writing,
+        identify: fn(&[&str]) -> Option<Identity>,
+    ) -> Self {
+        Self {
+            name,
+            agent,
+            writing,
+            identify,
+            reader: resume::<R>,
+            shape: Shape::Log,
+            homes: |_| Vec::new(),
+            companions: None,
+            side_facts: None,
+            requests: None,
+        }
+    }
+}
+
+impl fmt::Debug for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// How a format's files relate to conversations. Of several views of one conversation, `stats` counts the earliest kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Writing {
+    /// The agent's own record of the whole conversation.
+    Native,
+    /// An export or a log of a whole conversation, made by something else.
+    Whole,
+    /// One file a process: a further file with the same native id continues the run.
+    PerProcess,
+}
+
+/// How a file's JSON values become the records of runs.
+#[derive(Clone, Copy)]
+pub enum Shape {
+    /// Each value is a record, and a file is one conversation.
+    Log,
+    /// Each value is a record, and a file may hold several conversations. The function says whose each
+    /// record is, looking at no later record than it must; `None` is a record that they all share.
+    SharedLog(fn(&[&str]) -> Vec<Option<Identity>>),
+    /// The records are items inside the values: messages, parts, spans. The function may decline with
+    /// `Ok(None)` when this file is a plain log after all.
+    Document(fn(&[&str]) -> anyhow::Result<Option<Vec<Items>>>),
+}
+
+/// Which conversation a source belongs to, and as whose records.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Identity {
+    /// For a subagent's own file, the id of the top-level conversation.
+    pub native_id: Option<String>,
+    pub scope: Scope,
+}
+
+impl Identity {
+    pub fn of(native_id: Option<impl Into<String>>) -> Self {
+        Self {
+            native_id: native_id.map(Into::into),
+            scope: Scope::MAIN,
+        }
+    }
+}
+
+/// One scope's records taken out of a document or a database, each a JSON value. When the source is
+/// saved again, the items whose text is new are appended, so a reader must expect an item to come again changed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Items {
+    pub identity: Identity,
+    pub records: Vec<String>,
+}
+
+/// Where to look for agents' folders.
+pub struct Environment<'a> {
+    pub home: &'a Path,
+    /// The value of an environment variable that is set and not empty.
+    pub variable: &'a dyn Fn(&str) -> Option<PathBuf>,
+}
+
+/// Where a log's companions may be. The loader lists the folders, follows no link out of them, and
+/// keeps a log only if it identifies itself as part of the same run.
+#[derive(Debug, Default)]
+pub struct Companions {
+    /// The run's own folder. Below it, logs are subagents and files that `is_side_file` accepts are
+    /// side files, named by their path from here.
+    pub folder: Option<PathBuf>,
+    pub is_side_file: Option<fn(&str) -> bool>,
+    /// Folders shared with other runs, each with the start of the names worth a look.
+    pub shared: Vec<(PathBuf, String)>,
+}
+
+/// Rebuilds recorded requests from all of a scope's records, when one is asked for.
+pub trait RequestLog: Send {
+    fn add(&mut self, seq: Seq, record: &str);
+    /// The request of the model call with this id, if the records added so far hold it.
+    fn request(&self, call: Key) -> Option<Request>;
+}

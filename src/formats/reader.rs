@@ -1,0 +1,108 @@
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::model::{About, Event, Fact, Label, Scope, Seq, Time};
+
+/// A fold from records to facts.
+///
+/// The state is saved at the start of every chunk, so that any chunk can be read alone and a grown
+/// source resumed. It should therefore stay small: what is in flight, not what has been seen. What a
+/// record yields may depend on earlier records only.
+pub trait Reader: Default + Serialize + DeserializeOwned + Send + 'static {
+    /// Reads one record: valid UTF-8, without half surrogate pairs, that should be one JSON value.
+    /// An error reports the record as damaged, and must leave the state as it was.
+    fn read(&mut self, record: &str, out: &mut Facts) -> serde_json::Result<()>;
+}
+
+/// A reader of any format.
+pub trait Resumable: Send {
+    fn read(&mut self, record: &str, out: &mut Facts) -> serde_json::Result<()>;
+    fn checkpoint(&self) -> Vec<u8>;
+}
+
+impl<R: Reader> Resumable for R {
+    fn read(&mut self, record: &str, out: &mut Facts) -> serde_json::Result<()> {
+        Reader::read(self, record, out)
+    }
+
+    fn checkpoint(&self) -> Vec<u8> {
+        postcard::to_stdvec(self).unwrap_or_default()
+    }
+}
+
+/// `None` if the checkpoint is not one of this reader's.
+pub fn resume<R: Reader>(checkpoint: Option<&[u8]>) -> Option<Box<dyn Resumable>> {
+    let reader: R = match checkpoint {
+        Some(bytes) => postcard::from_bytes(bytes).ok()?,
+        None => R::default(),
+    };
+    Some(Box::new(reader))
+}
+
+/// What a reader finds in one record.
+#[derive(Debug, Default)]
+pub struct Facts {
+    pub seq: Seq,
+    /// Given to the facts pushed from now on. The last value is the record's own time.
+    pub time: Option<Time>,
+    /// Given to the facts pushed from now on. It starts as the scope of the record's source.
+    pub scope: Scope,
+    pub label: Label,
+    pub events: Vec<Event>,
+}
+
+impl Facts {
+    pub fn new(seq: Seq, scope: Scope) -> Self {
+        Self {
+            seq,
+            scope,
+            ..Self::default()
+        }
+    }
+
+    pub fn push(&mut self, fact: Fact) {
+        self.events.push(Event {
+            seq: self.seq,
+            time: self.time,
+            scope: self.scope.clone(),
+            fact,
+        });
+    }
+
+    /// Pushes what is said about the run, if anything is.
+    pub fn about(&mut self, about: About) {
+        if about != About::default() {
+            self.push(Fact::About(Box::new(about)));
+        }
+    }
+
+    /// Names the record's type for the timeline.
+    pub fn kind(&mut self, kind: impl Into<Cow<'static, str>>) {
+        self.label.kind = kind.into();
+    }
+
+    /// The record is of a type that the reader does not know. It is kept and counted.
+    pub fn unknown(&mut self, kind: impl Into<Cow<'static, str>>) {
+        self.kind(kind);
+        self.label.unknown = true;
+    }
+}
+
+/// Reads whole records through a format for a test, resuming from a checkpoint before each one.
+#[cfg(test)]
+pub fn read_all<'a>(
+    format: &super::Format,
+    records: impl IntoIterator<Item = &'a str>,
+) -> Vec<Event> {
+    let mut reader = (format.reader)(None).unwrap();
+    let mut events = Vec::new();
+    for (seq, record) in (1..).zip(records) {
+        reader = (format.reader)(Some(&reader.checkpoint())).expect("a checkpoint restores");
+        let mut out = Facts::new(seq, Scope::MAIN);
+        reader.read(record, &mut out).unwrap();
+        events.append(&mut out.events);
+    }
+    events
+}

@@ -1,0 +1,56 @@
+//! The neutral vocabulary that every format is read into. No I/O.
+
+mod event;
+mod file;
+mod json;
+mod key;
+mod message;
+pub mod patch;
+pub mod path;
+mod plan;
+mod scope;
+pub mod text;
+mod time;
+mod tool;
+mod usage;
+
+pub use event::{
+    About, ApiError, Category, Compaction, Event, Fact, Kept, Label, Origin, Permission, Setup,
+    StateChange, Status, Subagent, TurnEnd,
+};
+pub use file::{FileChange, FileOp};
+pub use json::Json;
+pub use key::Key;
+pub use message::{Image, Message, Part, Request, Role, Text, ToolSpec, Voice};
+pub use plan::{PlanChange, PlanItem, PlanStatus};
+pub use scope::Scope;
+pub use time::Time;
+pub use tool::{Action, ToolCall, ToolKind, ToolResult, ToolStatus};
+pub use usage::{ModelCall, Spend, Usage};
+
+use serde::{Deserialize, Serialize};
+
+/// A record's number in its run, or a commit's in its journal.
+pub type Seq = u64;
+
+/// How well the records support a claim. Later variants are weaker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Evidence {
+    /// The fact is in the record.
+    Exact,
+    /// Facts joined by id, path or order.
+    Correlated,
+    /// Our own reading.
+    Inferred,
+}
+
+impl Evidence {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Exact => "exact",
+            Self::Correlated => "correlated",
+            Self::Inferred => "inferred",
+        }
+    }
+}

@@ -2,5 +2,6 @@ mod fabric;
 mod formats;
 mod model;
 mod redact;
+mod run;
 
 fn main() {}

@@ -12,6 +12,7 @@ mod opencode;
 mod otlp;
 mod pi;
 mod pling;
+mod provider;
 mod reader;
 pub mod recognise;
 pub mod record;

@@ -1,0 +1,82 @@
+//! What a provider answered.
+
+use serde_json::Value;
+
+use super::{first, message, parts, stream, string};
+use crate::model::{Part, Usage};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Response {
+    pub id: Option<String>,
+    pub model: Option<String>,
+    pub parts: Vec<Part>,
+    pub usage: Option<Usage>,
+    /// Not set if the stream broke off.
+    pub stop_reason: Option<String>,
+    pub error: Option<String>,
+}
+
+/// A response body: JSON, or a string that holds JSON or server-sent events.
+pub fn response(body: &Value) -> Response {
+    match body.as_str() {
+        Some(text) => whole(&serde_json::from_str(text).unwrap_or_else(|_| stream::assemble(text))),
+        None => whole(body),
+    }
+}
+
+fn whole(body: &Value) -> Response {
+    let choice = &body["choices"][0];
+    let parts = match first(choice, &["message"]) {
+        Some(reply) => message(reply).parts,
+        None => first(body, &["content", "output"]).map_or_else(Vec::new, parts),
+    };
+    let stop_reason = string(choice, &["finish_reason"])
+        .or(body["incomplete_details"]["reason"].as_str())
+        .or(string(body, &["stop_reason", "status"]))
+        .filter(|reason| *reason != "in_progress");
+    let error = first(body, &["error"]).map(|error| {
+        let words = error
+            .as_str()
+            .or_else(|| string(error, &["message", "type", "code"]));
+        words.map_or_else(|| error.to_string(), str::to_owned)
+    });
+    Response {
+        id: body["id"].as_str().map(str::to_owned),
+        model: body["model"].as_str().map(str::to_owned),
+        parts,
+        usage: usage(&body["usage"]),
+        stop_reason: stop_reason.map(str::to_owned),
+        error,
+    }
+}
+
+/// A `usage` object. OpenAI counts cached tokens within the input; Anthropic counts them beside it.
+pub fn usage(usage: &Value) -> Option<Usage> {
+    let count = |object, keys| first(object, keys).and_then(Value::as_u64);
+    let input = count(usage, &["prompt_tokens", "input_tokens"]);
+    let output = count(usage, &["completion_tokens", "output_tokens"]);
+    input.or(output)?;
+    let (input, output) = (input.unwrap_or(0), output.unwrap_or(0));
+    let details = first(usage, &["prompt_tokens_details", "input_tokens_details"]);
+    let inclusive = details.is_some() || usage.get("prompt_tokens").is_some();
+    let details = details.unwrap_or(&Value::Null);
+    let cache_read = count(details, &["cached_tokens"])
+        .or(count(
+            usage,
+            &["cache_read_input_tokens", "prompt_cache_hit_tokens"],
+        ))
+        .unwrap_or(0);
+    let cache_write = count(details, &["cache_write_tokens"])
+        .or(count(usage, &["cache_creation_input_tokens"]))
+        .unwrap_or(0);
+    Some(if inclusive {
+        Usage::from_inclusive(input, cache_read, cache_write, output)
+    } else {
+        Usage {
+            input,
+            cache_read,
+            cache_write,
+            output,
+        }
+    })
+}

@@ -1,0 +1,139 @@
+//! Joins server-sent events into the body that the request would have had without streaming.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+
+use super::{elements, first};
+
+type Object = Map<String, Value>;
+
+/// As much of the body as the events give; a stream that broke off has no stop reason.
+pub fn assemble(events: &str) -> Value {
+    let mut body = Body::default();
+    let data = events.lines().filter_map(|line| line.strip_prefix("data:"));
+    for event in data.filter_map(|json| serde_json::from_str::<Value>(json).ok()) {
+        match event["type"].as_str() {
+            Some("error") => {
+                let error = first(&event, &["error"]).unwrap_or(&event);
+                body.fields.insert("error".into(), error.clone());
+            }
+            Some(kind) => body.typed_event(kind, &event),
+            None => body.chat_chunk(&event),
+        }
+    }
+    body.finish()
+}
+
+#[derive(Default)]
+struct Body {
+    fields: Object,
+    usage: Object,
+    /// The text fields of a Chat Completions reply.
+    chat: Option<Object>,
+    /// Content blocks, output items or tool calls, by their index.
+    blocks: BTreeMap<u64, Object>,
+}
+
+impl Body {
+    fn typed_event(&mut self, kind: &str, event: &Value) {
+        if let Some(whole) = first(event, &["message", "response"]) {
+            merge(&mut self.fields, whole);
+            merge(&mut self.usage, &whole["usage"]);
+        } else if kind == "message_delta" {
+            merge(&mut self.fields, &event["delta"]);
+            merge(&mut self.usage, &event["usage"]);
+        } else if let Some(block) = first(event, &["content_block", "item"]) {
+            let index = index(event).unwrap_or(self.blocks.len() as u64);
+            // A finished item stands in for its deltas.
+            if kind != "response.output_item.added" || event.get("output_index").is_some() {
+                self.blocks
+                    .insert(index, block.as_object().cloned().unwrap_or_default());
+            }
+        } else if let Some(block) = index(event).and_then(|index| self.blocks.get_mut(&index)) {
+            let delta = &event["delta"];
+            match kind {
+                "content_block_delta" => {
+                    append(block, "text", &delta["text"]);
+                    append(block, "thinking", &delta["thinking"]);
+                    append(block, "arguments", &delta["partial_json"]);
+                }
+                "response.output_text.delta" => append(block, "content", delta),
+                "response.reasoning_summary_text.delta" => append(block, "summary", delta),
+                "response.function_call_arguments.delta" => append(block, "arguments", delta),
+                "response.custom_tool_call_input.delta" => append(block, "input", delta),
+                _ => {}
+            }
+        }
+    }
+
+    fn chat_chunk(&mut self, chunk: &Value) {
+        merge(&mut self.fields, chunk);
+        merge(&mut self.usage, &chunk["usage"]);
+        let reply = self.chat.get_or_insert_default();
+        let choices = elements(&chunk["choices"]).iter();
+        for choice in choices.filter(|choice| index(choice).unwrap_or(0) == 0) {
+            if let Some(reason) = first(choice, &["finish_reason"]) {
+                self.fields.insert("stop_reason".into(), reason.clone());
+            }
+            let delta = &choice["delta"];
+            for key in ["content", "reasoning_content", "reasoning", "refusal"] {
+                append(reply, key, &delta[key]);
+            }
+            for piece in elements(&delta["tool_calls"]) {
+                // Some servers number no calls: a piece with an id then starts the next one.
+                let open = self.blocks.len() as u64;
+                let unnumbered = open.saturating_sub(u64::from(piece["id"].is_null()));
+                let call = self
+                    .blocks
+                    .entry(index(piece).unwrap_or(unnumbered))
+                    .or_default();
+                for (key, value) in [("id", &piece["id"]), ("name", &piece["function"]["name"])] {
+                    if value.as_str().is_some_and(|text| !text.is_empty()) {
+                        call.insert(key.into(), value.clone());
+                    }
+                }
+                append(call, "arguments", &piece["function"]["arguments"]);
+            }
+        }
+    }
+
+    fn finish(mut self) -> Value {
+        let mut blocks: Vec<Value> = self.blocks.into_values().map(Value::Object).collect();
+        if let Some(mut reply) = self.chat {
+            reply.insert("role".into(), "assistant".into());
+            reply.insert("tool_calls".into(), blocks.into());
+            self.fields
+                .insert("choices".into(), json!([{ "message": reply }]));
+        } else {
+            if let Some(Value::Array(output)) = self.fields.remove("output")
+                && !output.is_empty()
+            {
+                blocks = output;
+            }
+            self.fields.insert("content".into(), blocks.into());
+        }
+        self.fields.insert("usage".into(), self.usage.into());
+        self.fields.into()
+    }
+}
+
+fn index(event: &Value) -> Option<u64> {
+    first(event, &["index", "output_index"])?.as_u64()
+}
+
+fn merge(into: &mut Object, newer: &Value) {
+    let fields = newer.as_object().into_iter().flatten();
+    let given = fields.filter(|(_, value)| !value.is_null());
+    into.extend(given.map(|(key, value)| (key.clone(), value.clone())));
+}
+
+fn append(object: &mut Object, key: &str, delta: &Value) {
+    let Some(piece) = delta.as_str().filter(|piece| !piece.is_empty()) else {
+        return;
+    };
+    match object.get_mut(key) {
+        Some(Value::String(text)) => text.push_str(piece),
+        _ => drop(object.insert(key.into(), piece.into())),
+    }
+}

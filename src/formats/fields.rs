@@ -80,7 +80,10 @@ impl<'a> Raw<'a> {
     }
 
     pub fn text(self) -> Option<Cow<'a, str>> {
-        self.source().starts_with('"').then(|| self.parse::<Str>())??.0
+        self.source()
+            .starts_with('"')
+            .then(|| self.parse::<Str>())??
+            .0
     }
 
     pub fn string(self) -> Option<String> {
@@ -367,7 +370,9 @@ mod tests {
         let inner = row.inner.0.unwrap();
         assert!(matches!(inner.name.0, Some(Cow::Borrowed("a"))));
         assert_eq!(inner.size.count(), Some(12));
-        assert!(matches!(&row.content, Content::Blocks(blocks) if blocks[0].name.as_str() == "b\n"));
+        assert!(
+            matches!(&row.content, Content::Blocks(blocks) if blocks[0].name.as_str() == "b\n")
+        );
     }
 
     #[test]
@@ -375,7 +380,10 @@ mod tests {
         let fields = Fields::of(r#"{"a":null,"b":7,"c":[{"d":1.9}],"t":1000}"#);
         assert!(fields.has("a"));
         assert_eq!(fields.any(&["a", "b"]).id().as_deref(), Some("7"));
-        assert_eq!(fields.get("c").items()[0].fields().get("d").count(), Some(1));
+        assert_eq!(
+            fields.get("c").items()[0].fields().get("d").count(),
+            Some(1)
+        );
         assert_eq!(fields.get("t").time(), Time::from_millis(1000));
         assert_eq!(fields.get("b").text(), None);
     }

@@ -6,6 +6,7 @@ mod ag_ui;
 mod atif;
 mod claude;
 mod codex;
+mod fields;
 mod gemini;
 pub mod neutral;
 mod opencode;

@@ -21,7 +21,13 @@ const OLD: &[&str] = &["old_string", "oldString", "oldText", "old_str", "old_tex
 const NEW: &[&str] = &["new_string", "newString", "newText", "new_str", "new_text"];
 const ALL: &[&str] = &["replace_all", "replaceAll", "allow_multiple"];
 const COMMAND: &[&str] = &["command", "cmd", "keystrokes", "script"];
-const FOLDER: &[&str] = &["workdir", "cwd", "working_directory", "dir_path", "directory"];
+const FOLDER: &[&str] = &[
+    "workdir",
+    "cwd",
+    "working_directory",
+    "dir_path",
+    "directory",
+];
 const QUERY: &[&str] = &["pattern", "query", "regex", "glob", "path", "dir_path"];
 const TARGET: &[&str] = &["url", "query", "prompt"];
 const TASK: &[&str] = &["prompt", "message", "objective", "task", "description"];
@@ -49,6 +55,7 @@ enum Family {
 }
 
 /// Names are in lower case, without separators.
+#[rustfmt::skip]
 const FAMILIES: &[(Family, &[&str])] = &[
     (Family::Read, &["read", "readfile", "readtextfile", "viewfile", "viewimage", "notebookread"]),
     (Family::Shell, &[
@@ -123,7 +130,8 @@ fn action(name: &str, input: &Json) -> Option<Action> {
         Family::Write => edit(vec![write(&arguments)]),
         Family::Replace => edit(replacements(&arguments)),
         Family::Patch => Some(Action::Edit {
-            changes: patch_changes(&text(&["input", "patch", "patchText"])?),
+            changes: patch::parse_codex(&text(&["input", "patch", "patchText"])?)
+                .unwrap_or_default(),
         }),
         Family::Delete => edit(vec![FileOp::Delete]),
         Family::Rewrite => edit(vec![not_spelled_out()]),
@@ -145,11 +153,6 @@ fn action(name: &str, input: &Json) -> Option<Action> {
             task: text(TASK).unwrap_or_default(),
         }),
     }
-}
-
-fn patch_changes(_text: &str) -> Vec<FileChange> {
-    let _ = patch::Hunk::default();
-    Vec::new()
 }
 
 fn not_spelled_out() -> FileOp {
@@ -287,9 +290,18 @@ mod tests {
         };
         let changes = vec![FileChange::new("f", op)];
         for (name, input) in [
-            ("Edit", json!({"file_path": "f", "old_string": "a", "new_string": "b"})),
-            ("edit", json!({"filePath": "f", "oldString": "a", "newString": "b"})),
-            ("edit", json!({"path": "f", "edits": [{"oldText": "a", "newText": "b"}]})),
+            (
+                "Edit",
+                json!({"file_path": "f", "old_string": "a", "new_string": "b"}),
+            ),
+            (
+                "edit",
+                json!({"filePath": "f", "oldString": "a", "newString": "b"}),
+            ),
+            (
+                "edit",
+                json!({"path": "f", "edits": [{"oldText": "a", "newText": "b"}]}),
+            ),
             (
                 "str_replace_editor",
                 json!({"command": "str_replace", "path": "f", "old_str": "a", "new_str": "b"}),
@@ -334,7 +346,10 @@ mod tests {
     #[test]
     fn an_exit_code_needs_a_line_of_its_own() {
         assert_eq!(exit_code("Exit code 2\nboom"), Some(2));
-        assert_eq!(exit_code("1\n2\n3\n4\n5\nCommand exited with code -1"), Some(-1));
+        assert_eq!(
+            exit_code("1\n2\n3\n4\n5\nCommand exited with code -1"),
+            Some(-1)
+        );
         assert_eq!(exit_code("it said Exit code 2"), None);
     }
 }

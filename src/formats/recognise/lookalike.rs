@@ -1,0 +1,111 @@
+//! Says what a file that is no trace looks like.
+
+use indexmap::IndexMap;
+use serde::de::IgnoredAny;
+
+use super::document::Document;
+use crate::formats::record;
+use crate::model::text::one_line;
+
+const SIGNATURES: &[(&[u8], &str)] = &[
+    (b"\x89PNG", "a PNG image"),
+    (b"\xFF\xD8\xFF", "a JPEG image"),
+    (b"GIF8", "a GIF image"),
+    (b"RIFF", "an image, a sound or a video"),
+    (b"%PDF", "a PDF document"),
+    (
+        b"PK\x03\x04",
+        "a zip archive; unpack it and load the folder",
+    ),
+    (b"\x1F\x8B", "gzip data; decompress it first"),
+    (b"\x28\xB5\x2F\xFD", "zstd data; decompress it first"),
+    (b"\xFD7zXZ", "xz data; decompress it first"),
+    (b"BZh", "bzip2 data; decompress it first"),
+    (
+        b"SQLite format 3",
+        "an SQLite database, which can only be read as an uncompressed file",
+    ),
+    (b"\x7FELF", "a program"),
+    (b"#!", "a script"),
+    (
+        b"version https://git-lfs",
+        "a Git LFS pointer; `git lfs pull` fetches the file itself",
+    ),
+];
+
+/// A clause such as "it looks like a PNG image".
+pub fn describe(bytes: &[u8]) -> String {
+    if let Some((_, name)) = SIGNATURES
+        .iter()
+        .find(|(start, _)| bytes.starts_with(start))
+    {
+        return format!("it looks like {name}");
+    }
+    let head = String::from_utf8_lossy(bytes.get(..4096).unwrap_or(bytes));
+    let head = head.trim_start_matches('\u{feff}').trim();
+    let is_binary =
+        |c: char| c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace());
+    let what = if bytes.trim_ascii().is_empty() || head.is_empty() && bytes.len() < 4096 {
+        return "it is empty".to_owned();
+    } else if bytes.iter().all(|&byte| byte == 0) {
+        return "it holds only NUL bytes".to_owned();
+    } else if bytes.get(257..262) == Some(b"ustar") {
+        "a tar archive; unpack it and load the folder"
+    } else if head.chars().filter(|&c| is_binary(c)).count() * 10 > head.len() {
+        "binary data"
+    } else if head.starts_with('<') && head.to_ascii_lowercase().contains("<html") {
+        "an HTML page"
+    } else if head.starts_with('<') {
+        "XML or HTML"
+    } else if let Some(json) = describe_json(bytes, head) {
+        return json;
+    } else if is_table(head) {
+        "a table (CSV or TSV)"
+    } else {
+        "text without JSON records"
+    };
+    format!("it looks like {what}")
+}
+
+fn describe_json(bytes: &[u8], head: &str) -> Option<String> {
+    let document = Document::of(bytes);
+    let on_a_line = || super::lines(bytes).flat_map(record::records).next();
+    let opens_json = head.strip_prefix(['{', '[']).is_some_and(|rest| {
+        let rest = rest.trim_start();
+        rest.is_empty() || rest.starts_with(['"', '\'', '{', '}', '[', ']'])
+    });
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let error = serde_json::Deserializer::from_slice(bytes)
+        .into_iter::<IgnoredAny>()
+        .find_map(Result::err);
+    match (document.first_whole(), error) {
+        (Some(object), _) => Some(unknown_json(object)),
+        (None, Some(error)) if opens_json && error.is_eof() => {
+            Some("it is JSON that is cut short before its first whole record".to_owned())
+        }
+        (None, Some(error)) if opens_json => Some(format!("it is invalid JSON: {error}")),
+        (None, None) => Some("it is JSON that holds no records".to_owned()),
+        (None, Some(_)) => on_a_line().map(|object| unknown_json(&object)),
+    }
+}
+
+fn unknown_json(object: &str) -> String {
+    let fields: IndexMap<String, IgnoredAny> = serde_json::from_str(object).unwrap_or_default();
+    let keys: Vec<String> = fields
+        .keys()
+        .take(8)
+        .map(|key| key.escape_debug().to_string())
+        .collect();
+    if keys.is_empty() {
+        return "it is JSON that holds no records".to_owned();
+    }
+    let keys = one_line(&keys.join(", "), 100);
+    format!("it is JSON in no known trace format (its first object has {keys})")
+}
+
+fn is_table(text: &str) -> bool {
+    [',', ';', '\t'].into_iter().any(|separator| {
+        let counts: Vec<usize> = text.lines().take(3).map(|line| line.matches(separator).count()).collect();
+        matches!(counts.as_slice(), [first, rest @ ..] if *first > 0 && !rest.is_empty() && rest.iter().all(|count| count == first))
+    })
+}

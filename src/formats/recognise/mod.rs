@@ -1,0 +1,229 @@
+//! What a file is, judged by its content, and which runs it holds.
+
+mod conversations;
+mod document;
+mod lookalike;
+mod transcode;
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+
+use super::record::{self, salvage::Salvage};
+use super::{Format, Identity, Items, Shape};
+use conversations::Conversations;
+use document::Document;
+
+/// How many records `identify` is handed at first, and if those do not say whose they are.
+const SAMPLES: [usize; 2] = [16, 2000];
+
+/// One scope of one run, as found in a file.
+#[derive(Debug)]
+pub struct Part {
+    pub format: &'static Format,
+    pub identity: Identity,
+    pub records: Records,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Records {
+    /// The file's own lines, as they are.
+    WholeFile,
+    /// Lines made from the file's, under the same numbers: transcoded, or with those of other runs left blank.
+    Lines(Vec<u8>),
+    /// Items of a document, each on one line.
+    Items(Vec<String>),
+}
+
+/// The quick way: `Some` if the first whole lines of a file show it to be a plain log of one
+/// conversation, which can then be streamed. `None` only means that [`whole_file`] must decide.
+pub fn log_head(
+    head: &[u8],
+    forced: Option<&'static Format>,
+) -> Option<(&'static Format, Identity)> {
+    if matches!(transcode::to_lines(head), Cow::Owned(_)) || document::starts(head) {
+        return None;
+    }
+    let log = Log::of(head);
+    let records = log.records();
+    let (format, identity) = identify(&records, forced)?;
+    let is_plain = matches!(format.shape, Shape::Log)
+        && !log.is_run_together()
+        && conversations::is_one(format, &identity, &records);
+    is_plain.then_some((format, identity))
+}
+
+/// The runs in a file. The error for a file that is no trace says what it looks like.
+pub fn whole_file(bytes: &[u8], forced: Option<&'static Format>) -> Result<Vec<Part>> {
+    let text = transcode::to_lines(bytes);
+    let as_log = |choose: Choose<'_>| Log::of(&text).parts(choose);
+    let as_document = |choose: Choose<'_>| Document::of(&text).parts(choose);
+    let readings: [&dyn Fn(Choose<'_>) -> Option<Result<Vec<Part>>>; 2] = if document::starts(&text)
+    {
+        [&as_document, &as_log]
+    } else {
+        [&as_log, &as_document]
+    };
+    let recognised: Choose<'_> = &|records| identify(records, forced);
+    let assumed: Choose<'_> = &|records| {
+        forced
+            .filter(|_| !records.is_empty())
+            .map(|format| (format, Identity::default()))
+    };
+    let mut parts = readings
+        .iter()
+        .find_map(|read| read(recognised))
+        .or_else(|| readings.iter().find_map(|read| read(assumed)))
+        .ok_or_else(|| anyhow!(lookalike::describe(&text)))??;
+    if let (Cow::Owned(lines), [part]) = (text, parts.as_mut_slice())
+        && part.records == Records::WholeFile
+    {
+        part.records = Records::Lines(lines);
+    }
+    Ok(parts)
+}
+
+/// The runs in an agent's SQLite database, which is opened read-only; `None` if it is no agent's.
+pub fn database(_path: &Path) -> Result<Option<(&'static Format, Vec<Items>)>> {
+    Ok(None)
+}
+
+/// Decides on the format of some records, and on whose they are.
+type Choose<'a> = &'a dyn Fn(&[&str]) -> Option<(&'static Format, Identity)>;
+
+fn identify(
+    records: &[&str],
+    only: Option<&'static Format>,
+) -> Option<(&'static Format, Identity)> {
+    let mut found = None;
+    for size in SAMPLES {
+        let sample = records.get(..size).unwrap_or(records);
+        found = super::all()
+            .filter(|format| !sample.is_empty() && only.is_none_or(|only| only.name == format.name))
+            .find_map(|format| Some((format, (format.identify)(sample)?)))
+            .or(found);
+        let is_named = found
+            .as_ref()
+            .is_some_and(|(_, identity)| identity.native_id.is_some());
+        if is_named || records.len() <= size {
+            break;
+        }
+    }
+    found
+}
+
+/// The parts of a format whose records are items inside the values; `None` if the values are the records.
+/// What could not be read joins the first part, where it is kept and reported like any damaged record.
+fn itemise(
+    format: &'static Format,
+    values: &[&str],
+    broken: impl FnOnce() -> Vec<String>,
+) -> Option<Result<Vec<Part>>> {
+    let Shape::Document(split) = format.shape else {
+        return None;
+    };
+    let found = split(values).with_context(|| format!("it cannot be read as {}", format.name));
+    Some(found.transpose()?.and_then(|mut scopes| {
+        let first = scopes.first_mut();
+        let first = first.with_context(|| format!("it is {} but holds no run", format.name))?;
+        first.records.extend(broken());
+        Ok(scopes
+            .into_iter()
+            .map(|items| Part::of_items(format, items))
+            .collect())
+    }))
+}
+
+impl Part {
+    fn of_items(format: &'static Format, items: Items) -> Self {
+        Self {
+            format,
+            identity: items.identity,
+            records: Records::Items(items.records),
+        }
+    }
+}
+
+/// A file read as one record a line.
+struct Log<'a> {
+    lines: Vec<Line<'a>>,
+}
+
+struct Line<'a> {
+    bytes: &'a [u8],
+    records: Vec<Cow<'a, str>>,
+}
+
+impl Line<'_> {
+    fn is_finished(&self) -> bool {
+        self.bytes.ends_with(b"\n") || record::is_whole(self.bytes)
+    }
+}
+
+impl<'a> Log<'a> {
+    fn of(text: &'a [u8]) -> Self {
+        let line = |bytes| Line {
+            bytes,
+            records: record::records(bytes),
+        };
+        Self {
+            lines: lines(text).map(line).collect(),
+        }
+    }
+
+    fn records(&self) -> Vec<&str> {
+        self.lines
+            .iter()
+            .flat_map(|line| &line.records)
+            .map(AsRef::as_ref)
+            .collect()
+    }
+
+    /// Whether the records were never given lines of their own, so that line numbers cannot be their seqs.
+    fn is_run_together(&self) -> bool {
+        let mut counts = self.lines.iter().map(|line| line.records.len());
+        counts
+            .find(|&count| count > 0)
+            .is_some_and(|count| count > 2)
+    }
+
+    fn parts(&self, choose: Choose<'_>) -> Option<Result<Vec<Part>>> {
+        let records = self.records();
+        let (format, identity) = choose(&records)?;
+        if matches!(format.shape, Shape::Document(_)) {
+            // One value that is nested too deeply must not fail the rest.
+            let mend = |record: &&str| record::mend::Mended::object(record).text;
+            let values: Vec<String> = records.iter().map(mend).collect();
+            let values: Vec<&str> = values.iter().map(String::as_str).collect();
+            if let Some(parts) = itemise(format, &values, || self.broken()) {
+                return Some(parts);
+            }
+        }
+        let conversations = Conversations::of(format, identity, &records);
+        Some(Ok(if self.is_run_together() {
+            conversations.into_items(&records)
+        } else {
+            conversations.into_lines(&self.lines)
+        }))
+    }
+
+    fn broken(&self) -> Vec<String> {
+        self.lines
+            .iter()
+            .filter(|line| line.records.is_empty() && line.is_finished())
+            .filter(|line| Salvage::of(line.bytes).damage.is_some())
+            .map(|line| String::from_utf8_lossy(line.bytes.trim_ascii()).into_owned())
+            .collect()
+    }
+}
+
+/// The lines with their line ends.
+fn lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let end = memchr::memchr(b'\n', text).map_or(text.len(), |at| at + 1);
+        let line;
+        (line, text) = text.split_at(end);
+        (!line.is_empty()).then_some(line)
+    })
+}

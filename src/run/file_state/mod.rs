@@ -1,0 +1,143 @@
+//! What is known of one file, and how each change moves that on.
+
+mod lines;
+
+pub use self::lines::KnownLines;
+use crate::model::{Evidence, FileChange, FileOp, patch};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FileState {
+    pub exists: Option<bool>,
+    /// Only when wholly known.
+    pub content: Option<String>,
+    /// Set with `content`, and for a file known not to exist.
+    pub evidence: Option<Evidence>,
+    /// Why the content is unknown, or why it is only inferred.
+    pub reason: Option<String>,
+    /// What was seen of a file whose content is not wholly known.
+    pub lines: KnownLines,
+}
+
+impl FileState {
+    pub fn holding(content: impl Into<String>) -> Self {
+        Self {
+            exists: Some(true),
+            content: Some(content.into()),
+            evidence: Some(Evidence::Exact),
+            ..Self::default()
+        }
+    }
+
+    pub fn absent() -> Self {
+        Self {
+            exists: Some(false),
+            evidence: Some(Evidence::Exact),
+            ..Self::default()
+        }
+    }
+
+    fn unknown(exists: Option<bool>, reason: &str) -> Self {
+        Self {
+            exists,
+            reason: Some(reason.to_owned()),
+            ..Self::default()
+        }
+    }
+
+    /// `copied` is the state of the source of a `CopyOf`.
+    pub fn apply(&mut self, change: &FileChange, copied: Option<&Self>) {
+        // The record's own word outranks what we had worked out.
+        if let Some(before) = &change.before {
+            *self = Self::holding(before);
+        }
+        match &change.op {
+            FileOp::Read { content } | FileOp::Write { content, .. } => {
+                *self = Self::holding(content);
+            }
+            FileOp::Delete => *self = Self::absent(),
+            FileOp::Unknown { reason } => *self = Self::unknown(None, reason),
+            FileOp::ReadLines { first_line, text } => self.see_lines(*first_line, text),
+            FileOp::CopyOf { .. } => {
+                *self = match copied {
+                    Some(source) if source.content.is_some() => source.clone(),
+                    _ => Self::unknown(Some(true), "it is a copy of a file of unknown content"),
+                };
+                self.weaken(Evidence::Correlated);
+            }
+            edit => {
+                self.edit(edit);
+                if change.before.is_none() {
+                    self.weaken(Evidence::Correlated);
+                }
+            }
+        }
+    }
+
+    /// Something may have written to the file since it was last seen.
+    pub fn doubt(&mut self, reason: String) {
+        if self.evidence.is_some_and(|it| it < Evidence::Inferred) {
+            self.weaken(Evidence::Inferred);
+            self.reason = Some(reason);
+        }
+    }
+
+    fn weaken(&mut self, to: Evidence) {
+        self.evidence = self.evidence.map(|evidence| evidence.max(to));
+    }
+
+    fn see_lines(&mut self, first_line: usize, text: &str) {
+        match &self.content {
+            Some(content) if lines::agree(content, first_line, text) => return,
+            Some(_) => *self = Self::unknown(Some(true), "a later read showed other lines"),
+            None if self.exists == Some(false) || self.reason.is_none() => {
+                *self = Self::unknown(Some(true), "no read of all of it was recorded");
+            }
+            None => self.exists = Some(true),
+        }
+        self.lines.see(first_line, text);
+    }
+
+    fn edit(&mut self, op: &FileOp) {
+        let empty = (self.exists == Some(false)).then_some("");
+        match self.content.as_deref().or(empty).map(|old| edited(old, op)) {
+            Some(Some(content)) => self.content = Some(content),
+            Some(None) => *self = Self::unknown(None, "an edit did not fit the content last seen"),
+            None => {
+                (self.reason)
+                    .get_or_insert_with(|| "it was edited but never read whole".to_owned());
+            }
+        }
+        self.exists = Some(true);
+        if self.content.is_none() {
+            self.lines.edit(op);
+        }
+    }
+}
+
+/// The content after an edit, if that fits.
+fn edited(content: &str, op: &FileOp) -> Option<String> {
+    match op {
+        FileOp::Append { text } => Some(format!("{content}{text}")),
+        FileOp::Replace { old, new, .. } if old.is_empty() => {
+            content.is_empty().then(|| new.clone())
+        }
+        FileOp::Replace { old, new, all } => {
+            let found = content.matches(old).take(2).count();
+            (found == 1 || (*all && found > 1)).then(|| content.replace(old, new))
+        }
+        FileOp::Patch { hunks } if !hunks.is_empty() => patch::apply(content, hunks),
+        _ => None,
+    }
+}
+
+/// Whether the state after this change is the same whatever came before.
+pub fn is_base(change: &FileChange) -> bool {
+    change.before.is_some()
+        || matches!(
+            change.op,
+            FileOp::Read { .. } | FileOp::Write { .. } | FileOp::Delete | FileOp::Unknown { .. }
+        )
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,224 @@
+use proptest::prelude::*;
+
+use super::*;
+
+fn exited(code: i64, output: &str) -> ToolResult {
+    ToolResult {
+        exit_code: Some(code),
+        printed: Some(output.to_owned()),
+        ..ToolResult::new("1", output, ToolStatus::from_error_flag(code != 0))
+    }
+}
+
+/// Each change as `PATH OP`, in short.
+fn changes(command: &str, code: i64, output: &str) -> Vec<String> {
+    let describe = |change: FileChange| {
+        let op = match change.op {
+            FileOp::Read { content } => format!("holds {content:?}"),
+            FileOp::ReadLines { first_line, text } => format!("from {first_line} {text:?}"),
+            FileOp::Write { content, .. } => format!("= {content:?}"),
+            FileOp::Append { text } => format!("+= {text:?}"),
+            FileOp::CopyOf { from } => format!("copies {from}"),
+            FileOp::Delete => "deleted".to_owned(),
+            FileOp::Unknown { .. } => "unknown".to_owned(),
+            FileOp::Replace { .. } | FileOp::Patch { .. } => "patched".to_owned(),
+        };
+        format!("{} {op}", change.path)
+    };
+    let all = file_changes(command, &exited(code, output));
+    all.into_iter().map(describe).collect()
+}
+
+#[test]
+fn commands_are_classed_by_what_they_run() {
+    use ToolKind::*;
+    for (command, kind) in [
+        ("cat tests/a.rs", Read),
+        ("/bin/bash -lc 'nl -ba a.rs | sed -n 1,9p'", Read),
+        ("git -C x diff --stat", Read),
+        ("rg -n 'npm test' . | head -5", Search),
+        ("find . -name '*.ts' | xargs grep -l test", Search),
+        ("for d in a b; do echo \"$d\"; ls $d; done", Search),
+        ("pytest --version", Search),
+        ("cd x && npm test 2>&1 | tail", Test),
+        ("CI=1 timeout -k 5 60 npx --yes vitest run", Test),
+        ("uv run --with x python -m pytest -q # why", Test),
+        ("(cd app; cargo +nightly test)", Test),
+        ("pnpm --filter web run test:unit", Test),
+        ("./gradlew :app:test", Test),
+        ("npm install test", Execute),
+        ("cargo test --no-run", Execute),
+        (
+            "git commit -m \"$(cat <<'EOF'\nnpm test; don't (\nEOF\n)\"",
+            Execute,
+        ),
+        ("npm run build 2>&1 | tee build.log", Execute),
+        ("find . -name '*.o' -delete", Execute),
+        ("echo 'unclosed", Execute),
+        ("cat > test.sh <<'EOF'\nnpm test\nEOF", Edit),
+        ("sed -i '' 's/a/b/' test/a.js", Edit),
+        ("curl -s localhost/a | jq .", Fetch),
+    ] {
+        assert_eq!(classify(command).kind, kind, "{command}");
+    }
+}
+
+#[test]
+fn what_may_be_written_is_as_narrow_as_the_text_allows() {
+    let paths = |path: &str| MayWrite::Paths(vec![path.to_owned()]);
+    for (command, expected) in [
+        (
+            "ls 2>/dev/null; git add -A && git commit -m x",
+            MayWrite::Nothing,
+        ),
+        ("echo a > a.txt", MayWrite::Nothing),
+        ("cd src && rm -rf old", paths("src/old")),
+        ("sed -i s/a/b/ src/*.ts", paths("src")),
+        ("cd $X && rm a.txt", MayWrite::Anything),
+        ("ls | xargs rm", MayWrite::Anything),
+        ("echo $(python gen.py)", MayWrite::Anything),
+        ("git checkout -- .", MayWrite::Anything),
+    ] {
+        assert_eq!(classify(command).may_write, expected, "{command}");
+    }
+}
+
+#[test]
+fn output_is_file_content_only_when_nothing_else_printed() {
+    for (command, output, expected) in [
+        (
+            "cd src && cat a.js",
+            "x\n",
+            &[r#"src/a.js holds "x\n""#][..],
+        ),
+        ("(cd src); cat 'a b'", "x", &[r#"a b holds "x""#]),
+        ("sed -n '1,5p' a", "x\n", &[r#"a holds "x\n""#]),
+        ("head -1 a", "x\n", &[r#"a from 1 "x\n""#]),
+        (
+            "nl -ba a | sed -n '7,8p'",
+            "     7\tx\n",
+            &[r#"a from 7 "x\n""#],
+        ),
+        (
+            "cat a | tail -n +3 | head -n 1",
+            "x\n",
+            &[r#"a from 3 "x\n""#],
+        ),
+        ("tail -5 a", "x\n", &[r#"a from 1 """#]),
+        ("cat a | grep x", "x\n", &[r#"a from 1 """#]),
+        ("echo hi; cat a", "hi\nx\n", &[r#"a from 1 """#]),
+        ("cat a b", "x\n", &[r#"a from 1 """#, r#"b from 1 """#]),
+        ("cat a | head", "cat: a: No such file or directory\n", &[]),
+        ("cat *.js", "x\n", &[]),
+    ] {
+        assert_eq!(changes(command, 0, output), expected, "{command}");
+    }
+    assert!(changes("cat a", 1, "").is_empty());
+}
+
+#[test]
+fn writes_that_the_text_spells_out_are_exact() {
+    for (command, expected) in [
+        ("cat <<'EOF' > a\n$x\nEOF", &[r#"a = "$x\n""#][..]),
+        ("cat > a <<EOF\n$x\nEOF", &["a unknown"]),
+        (
+            "tee -a a <<-E >/dev/null\n\tx\n\tE\nrm b",
+            &[r#"a += "x\n""#, "b deleted"],
+        ),
+        (
+            "printf 'a\\n' > a && echo b c >> a",
+            &[r#"a = "a\n""#, r#"a += "b c\n""#],
+        ),
+        ("mv a.js lib/", &["lib/a.js copies a.js", "a.js deleted"]),
+        ("mv tools core/", &[]),
+        ("sed -i.bak -e s/a/b/ a b", &["a unknown", "b unknown"]),
+        ("{ echo a; echo b; } > a", &["a unknown"]),
+        ("test -f a && rm a; true", &["a unknown"]),
+        ("if x; then rm a; fi", &["a unknown"]),
+        ("x || rm a", &["a unknown"]),
+        (
+            "cd s && apply_patch <<'E'\n*** Begin Patch\n*** Add File: a\n+x\n*** End Patch\nE",
+            &[r#"s/a = "x\n""#],
+        ),
+    ] {
+        assert_eq!(changes(command, 0, ""), expected, "{command}");
+    }
+}
+
+#[test]
+fn a_later_failure_does_not_undo_a_write() {
+    let script = "cd s && cat > a <<'E' && npm test && rm b\nx\nE";
+    assert_eq!(
+        changes(script, 1, "1 failed"),
+        [r#"s/a = "x\n""#, "s/b unknown"]
+    );
+    let complaint = "bash: cd: s: No such file or directory";
+    assert_eq!(
+        changes(script, 1, complaint),
+        ["s/a unknown", "s/b unknown"]
+    );
+    let denied = ToolResult::new("1", "", ToolStatus::Denied);
+    assert_eq!(file_changes("rm a", &denied), []);
+}
+
+#[test]
+fn a_pipe_does_not_hide_a_failure() {
+    use TestStatus::*;
+    let status = |command, code, output| verdict(command, &exited(code, output)).status;
+    for (output, expected) in [
+        ("# pass 1\n# fail 1\n", Failed),
+        (
+            "ok 1 - counts 2 failed logins\nℹ pass 2\nℹ fail 0\n",
+            Passed,
+        ),
+        ("test result: ok. 3 passed; 0 failed; 0 ignored", Passed),
+        (
+            "==== \x1b[31m1 failed\x1b[0m, 2 passed in 0.1s ====",
+            Failed,
+        ),
+        ("==== 1 error in 0.1s ====", Failed),
+        ("Tests:       1 failed, 4 passed, 5 total", Failed),
+        ("Tests run: 5, Failures: 0, Errors: 0", Passed),
+        ("Passed: 5, Failed: 0", Passed),
+        ("5 examples, 1 failure", Failed),
+        ("FAILED (failures=1)", Failed),
+        ("ok  \texample/cart\t0.1s", Passed),
+        ("compiling", Unknown),
+    ] {
+        assert_eq!(
+            status("npm test 2>&1 | tail", 0, output),
+            expected,
+            "{output}"
+        );
+    }
+    assert_eq!(status("cd x && npm test", 0, ""), Passed);
+    assert_eq!(status("cd x && npm test", 1, ""), Failed);
+    assert_eq!(status("npm test || true", 0, ""), Unknown);
+    assert_eq!(status("npm test | grep FAIL", 1, ""), Unknown);
+    assert_eq!(status("npm test && npm run lint", 1, "2 passing"), Passed);
+    assert_eq!(status("set -o pipefail; npm test | tail", 1, ""), Failed);
+}
+
+#[test]
+fn deep_nesting_is_an_unknown_command() {
+    assert_eq!(
+        classify(&"$(".repeat(100_000)).may_write,
+        MayWrite::Anything
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_text_has_a_class_and_reads_change_nothing(
+        command in r#"(cat |cd |rm |bash -c |if |xargs |é|<<|[a \n;&|()<>'"`$\\{}#2-]){0,24}"#
+    ) {
+        let changed = file_changes(&command, &exited(0, "x")).iter().any(|c| !c.op.is_read());
+        let kind = classify(&command).kind;
+        prop_assert!(!(changed && matches!(kind, ToolKind::Read | ToolKind::Search)));
+    }
+}

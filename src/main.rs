@@ -3,5 +3,6 @@ mod formats;
 mod model;
 mod redact;
 mod run;
+mod store;
 
 fn main() {}

@@ -19,6 +19,17 @@ pub enum Voice {
 }
 
 impl Voice {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Prompt => "prompt",
+            Self::Reply => "reply",
+            Self::Reasoning => "reasoning",
+            Self::Injected => "injected",
+            Self::System => "system",
+            Self::Summary => "summary",
+        }
+    }
+
     pub fn role(self) -> Role {
         match self {
             Self::Prompt | Self::Injected | Self::Summary => Role::User,

@@ -1,5 +1,177 @@
 //! A run: from stored records to steps, entities, stages and findings.
+//!
+//! Loading digests each chunk's events into small [`marks`]. Opening a run folds its marks into
+//! [`Thread`]s, which hold its whole structure but none of its long text. That is read on demand, by
+//! decoding the one chunk that holds it.
 
+mod archive;
+mod bodies;
+mod context;
+mod decoder;
+mod derive;
+mod entities;
 mod file_state;
+mod files;
+pub mod filter;
+mod fold;
+mod indexer;
+mod lane;
+pub mod ledger;
+mod marks;
 pub mod noise;
 pub mod shell;
+mod summary;
+mod thread;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+pub use archive::{Archive, Records};
+pub use bodies::TestRun;
+pub use context::{Context, Entry};
+pub use decoder::{Decoder, Record, line_ranges};
+pub use entities::{Entity, Revision, raw_value};
+pub use file_state::FileState;
+pub use files::{Moment, MomentKind};
+pub use indexer::{INDEX_VERSION, Indexed, index_chunk};
+pub use lane::{Lane, Piece};
+pub use summary::{Published, Summary, SyncState};
+pub use thread::{
+    Call, Effect, Outcome, Parent, Position, Spot, Step, StepKind, Thread, Tool, Touch,
+};
+
+use crate::formats::Format;
+use crate::model::{Scope, Seq, path};
+use crate::store::{RunRow, Store};
+
+/// A run's structure, as of its newest record or of an earlier one.
+pub struct Run {
+    archive: Arc<Archive>,
+    /// The main agent's, which may be empty, and then its subagents' in the order in which they started.
+    threads: Vec<Thread>,
+    /// The run's folder, resolved.
+    root: Option<String>,
+    flaws: Flaws,
+}
+
+/// The records that gave no facts, or not all of them.
+#[derive(Clone, Debug, Default)]
+pub struct Flaws {
+    pub damaged: Vec<(Scope, Seq, crate::formats::record::Damage)>,
+    /// How many records there are of each type that the reader does not know.
+    pub unknown: std::collections::BTreeMap<String, u64>,
+}
+
+impl Run {
+    pub fn open(store: &Store, row: RunRow) -> Result<Self> {
+        Self::of(Arc::new(Archive::open(store, row)?))
+    }
+
+    pub fn of(archive: Arc<Archive>) -> Result<Self> {
+        fold::fold(archive, None)
+    }
+
+    /// The run as it was at `seq` of one thread. Subagents with files of their own are cut at that time.
+    pub fn as_of(&self, thread: &Thread, seq: Seq) -> Result<Self> {
+        fold::fold(Arc::clone(&self.archive), Some((thread.lane, seq)))
+    }
+
+    /// The run with whatever has been stored since it was opened.
+    pub fn reopen(&self) -> Result<Self> {
+        let store = self.archive.store();
+        let row = store
+            .run(self.id())?
+            .ok_or_else(|| anyhow::anyhow!("run {} is no longer in the store", self.id()))?;
+        Self::open(store, row)
+    }
+
+    pub fn id(&self) -> &str {
+        &self.archive.row().id
+    }
+
+    pub fn format(&self) -> &'static Format {
+        self.archive.format()
+    }
+
+    pub fn archive(&self) -> &Arc<Archive> {
+        &self.archive
+    }
+
+    pub fn flaws(&self) -> &Flaws {
+        &self.flaws
+    }
+
+    pub fn threads(&self) -> &[Thread] {
+        &self.threads
+    }
+
+    pub fn main(&self) -> &Thread {
+        // The fold always makes the main thread first.
+        &self.threads[0]
+    }
+
+    pub fn thread(&self, scope: &Scope) -> Option<&Thread> {
+        self.threads.iter().find(|thread| thread.scope == *scope)
+    }
+
+    /// The thread that a key names, or that a prefix of its key or id alone fits. Several fits are an error.
+    pub fn find_thread(&self, key: &str) -> Result<Option<&Thread>> {
+        if let Some(exact) = Scope::parse(key).and_then(|scope| self.thread(&scope)) {
+            return Ok(Some(exact));
+        }
+        let fits = |thread: &&Thread| {
+            thread.scope.to_string().starts_with(key)
+                || thread
+                    .scope
+                    .agent_id()
+                    .is_some_and(|id| id.starts_with(key))
+        };
+        match self
+            .threads
+            .iter()
+            .filter(fits)
+            .collect::<Vec<_>>()
+            .as_slice()
+        {
+            [] => Ok(None),
+            [only] => Ok(Some(only)),
+            several => {
+                let keys: Vec<String> = several
+                    .iter()
+                    .map(|thread| thread.scope.to_string())
+                    .collect();
+                anyhow::bail!(
+                    "scope `{key}` is ambiguous; it could be {}",
+                    keys.join(", ")
+                )
+            }
+        }
+    }
+
+    /// The steps of every thread, ordered by time.
+    pub fn steps(&self) -> Vec<(&Thread, &Step)> {
+        let mut steps: Vec<_> = self
+            .threads
+            .iter()
+            .flat_map(|thread| thread.steps.iter().map(move |step| (thread, step)))
+            .collect();
+        steps.sort_by_key(|(thread, step)| thread.position(step.seq));
+        steps
+    }
+
+    pub fn root(&self) -> Option<&str> {
+        self.root.as_deref()
+    }
+
+    /// The run's name for a file that a user wrote as relative, absolute or `file:PATH`.
+    pub fn file_name(&self, written: &str) -> String {
+        file_name(self.root(), written)
+    }
+}
+
+/// As [`Run::file_name`], for a run whose folder is `root`.
+pub fn file_name(root: Option<&str>, written: &str) -> String {
+    let resolved = path::resolve(root, written.strip_prefix("file:").unwrap_or(written));
+    path::within_run(root, &resolved).to_owned()
+}

@@ -1,0 +1,103 @@
+use std::ops::Range;
+
+use anyhow::{Context, Result};
+
+use super::derive::{Derived, Deriver};
+use crate::formats::record::{self, Damage};
+use crate::formats::{Facts, Format, Resumable};
+use crate::model::{Event, Label, Scope, Seq, Time};
+use crate::store::{Chunk, Tail};
+
+/// One stored record, and all that was found in it.
+#[derive(Debug)]
+pub struct Record {
+    pub seq: Seq,
+    pub time: Option<Time>,
+    pub scope: Scope,
+    pub label: Label,
+    pub events: Vec<Event>,
+    pub damage: Option<Damage>,
+    /// Where its line lies in its chunk.
+    pub(super) range: Range<usize>,
+    /// What was worked out about some of the events, by their index.
+    pub(super) derived: Vec<(usize, Derived)>,
+}
+
+/// A format's reader, and what we derive from its facts, as one resumable fold.
+pub struct Decoder {
+    reader: Box<dyn Resumable>,
+    deriver: Deriver,
+    scope: Scope,
+}
+
+impl Decoder {
+    pub fn resume(format: &Format, scope: &Scope, checkpoint: Option<&[u8]>) -> Result<Self> {
+        let resume = || {
+            let (deriver, reader) = match checkpoint {
+                Some(packed) => {
+                    let bytes = crate::store::unpack(packed).ok()?;
+                    let (deriver, rest) = postcard::take_from_bytes(&bytes).ok()?;
+                    (deriver, (format.reader)(Some(rest))?)
+                }
+                None => (Deriver::default(), (format.reader)(None)?),
+            };
+            Some(Self {
+                reader,
+                deriver,
+                scope: scope.clone(),
+            })
+        };
+        resume().context(super::archive::BROKEN_INDEX)
+    }
+
+    pub(super) fn checkpoint(&self) -> Result<Vec<u8>> {
+        let mut bytes = postcard::to_stdvec(&self.deriver)?;
+        bytes.extend(self.reader.checkpoint());
+        Ok(bytes)
+    }
+
+    /// The records of `chunk`, whose bytes these are, up to any that is still being written.
+    pub fn records<'a>(
+        &'a mut self,
+        chunk: &Chunk,
+        bytes: &'a [u8],
+    ) -> impl Iterator<Item = Record> + use<'a> {
+        let end = chunk.next_seq() - u64::from(chunk.tail == Tail::Partial);
+        (chunk.first_seq..end)
+            .zip(line_ranges(bytes))
+            .map(move |(seq, range)| {
+                let mut facts = Facts::new(seq, self.scope.clone());
+                let damage = record::read(&mut *self.reader, &bytes[range.clone()], &mut facts);
+                let derived = self.deriver.derive(&mut facts.events);
+                let Facts {
+                    time,
+                    scope,
+                    label,
+                    events,
+                    ..
+                } = facts;
+                Record {
+                    seq,
+                    time,
+                    scope,
+                    label,
+                    events,
+                    damage,
+                    range,
+                    derived,
+                }
+            })
+    }
+}
+
+/// Each line with its line end, and then any bytes after the last one.
+pub fn line_ranges(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    memchr::memchr_iter(b'\n', bytes)
+        .map(|at| at + 1)
+        .chain([bytes.len()])
+        .filter_map(move |end| {
+            let range = std::mem::replace(&mut start, end)..end;
+            (!range.is_empty()).then_some(range)
+        })
+}

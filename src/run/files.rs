@@ -1,0 +1,201 @@
+//! A file's history within a run, and its state at any point of it.
+
+use anyhow::Result;
+
+use super::shell::MayWrite;
+use super::{FileState, Position, Run, Step, Thread, Touch};
+use crate::model::{Fact, FileChange, FileOp, Seq, ToolStatus, path};
+
+/// Copies of copies are followed this far back.
+const MAX_COPIES: usize = 32;
+
+/// Something that bears on what a file holds.
+#[derive(Clone, Copy)]
+pub struct Moment<'a> {
+    pub thread: &'a Thread,
+    pub seq: Seq,
+    pub kind: MomentKind<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum MomentKind<'a> {
+    Touch(&'a Touch),
+    /// A call that may have written to the file without showing how.
+    Doubt(&'a Step),
+}
+
+impl Moment<'_> {
+    pub fn position(&self) -> Position {
+        self.thread.position(self.seq)
+    }
+
+    fn is_base(&self) -> bool {
+        matches!(self.kind, MomentKind::Touch(touch) if touch.base)
+    }
+}
+
+impl Run {
+    /// The change behind a touch, with its paths as the run names its files.
+    pub fn file_change(&self, thread: &Thread, touch: &Touch) -> Result<FileChange> {
+        let mut change = self.pick(thread, touch.spot, |fact| {
+            if let Fact::File { change, .. } = fact {
+                Some(change.clone())
+            } else {
+                None
+            }
+        })?;
+        change.path = path::within_run(self.root(), &change.path).to_owned();
+        if let FileOp::CopyOf { from } = &mut change.op {
+            *from = path::within_run(self.root(), from).to_owned();
+        }
+        Ok(change)
+    }
+
+    /// One agent's last view of a file as of `seq`. It is the `file:` entity.
+    pub fn file_at(&self, thread: &Thread, name: &str, seq: Seq) -> Result<FileState> {
+        let threads = std::slice::from_ref(thread);
+        self.replay(
+            threads,
+            &file_moments(threads, name, Some(thread.position(seq))),
+        )
+    }
+
+    /// What all agents saw of a file and did to it, in order of time, up to and including `until`.
+    pub fn file_moments(&self, name: &str, until: Option<Position>) -> Vec<Moment<'_>> {
+        file_moments(self.threads(), name, until)
+    }
+
+    /// The state after some of a file's moments, counted from its first.
+    pub fn file_after(&self, moments: &[Moment<'_>]) -> Result<FileState> {
+        self.replay(self.threads(), moments)
+    }
+
+    /// Moves a file's state on by one moment.
+    pub fn advance(&self, state: &mut FileState, moment: &Moment<'_>) -> Result<()> {
+        self.advance_within(self.threads(), state, moment, MAX_COPIES)
+    }
+
+    fn replay(&self, threads: &[Thread], moments: &[Moment<'_>]) -> Result<FileState> {
+        self.replay_within(threads, moments, MAX_COPIES)
+    }
+
+    fn replay_within(
+        &self,
+        threads: &[Thread],
+        moments: &[Moment<'_>],
+        copies: usize,
+    ) -> Result<FileState> {
+        let mut state = FileState::default();
+        for moment in &moments[moments.iter().rposition(Moment::is_base).unwrap_or(0)..] {
+            self.advance_within(threads, &mut state, moment, copies)?;
+        }
+        Ok(state)
+    }
+
+    fn advance_within(
+        &self,
+        threads: &[Thread],
+        state: &mut FileState,
+        moment: &Moment<'_>,
+        copies: usize,
+    ) -> Result<()> {
+        let touch = match moment.kind {
+            MomentKind::Touch(touch) => touch,
+            MomentKind::Doubt(step) => {
+                state.doubt(doubt_reason(moment.thread, step));
+                return Ok(());
+            }
+        };
+        let change = self.file_change(moment.thread, touch)?;
+        let copied = match &change.op {
+            FileOp::CopyOf { from } if copies > 0 => {
+                let mut earlier = file_moments(threads, from, Some(moment.position()));
+                earlier.retain(|other| !matches!(other.kind, MomentKind::Touch(other_touch) if other.thread.index == moment.thread.index && other_touch.spot >= touch.spot));
+                Some(self.replay_within(threads, &earlier, copies - 1)?)
+            }
+            _ => None,
+        };
+        state.apply(&change, copied.as_ref());
+        Ok(())
+    }
+}
+
+pub(super) fn doubt_reason(thread: &Thread, step: &Step) -> String {
+    let what = match step.tool() {
+        Some(tool) if tool.is_shell => format!("`{}`", tool.subject),
+        _ => "an edit with no recorded outcome".to_owned(),
+    };
+    let scope = if thread.scope.is_main() {
+        String::new()
+    } else {
+        format!(" of {}", thread.scope)
+    };
+    format!("{what} at seq {}{scope} may have changed it", step.seq)
+}
+
+fn file_moments<'a>(threads: &'a [Thread], name: &str, until: Option<Position>) -> Vec<Moment<'a>> {
+    let is_past = |thread: &Thread, seq| until.is_none_or(|until| thread.position(seq) <= until);
+    let mut moments = Vec::new();
+    for thread in threads {
+        // Doubts come first, so that one at a touch's own seq is settled by that touch.
+        for step in thread
+            .steps
+            .iter()
+            .filter(|step| may_have_written(step, name) && is_past(thread, step.seq))
+        {
+            let finished = is_past(thread, step.last_seq());
+            if !(finished && step.is_accounted_for(name)) {
+                moments.push(Moment {
+                    thread,
+                    seq: if finished { step.last_seq() } else { step.seq },
+                    kind: MomentKind::Doubt(step),
+                });
+            }
+        }
+        let touches = thread
+            .files
+            .get(name)
+            .into_iter()
+            .flatten()
+            .filter(|touch| is_past(thread, touch.spot.seq));
+        moments.extend(touches.map(|touch| Moment {
+            thread,
+            seq: touch.spot.seq,
+            kind: MomentKind::Touch(touch),
+        }));
+    }
+    moments.sort_by_cached_key(Moment::position);
+    let first_touch = moments
+        .iter()
+        .position(|moment| matches!(moment.kind, MomentKind::Touch(_)));
+    moments.split_off(first_touch.unwrap_or(moments.len()))
+}
+
+fn may_have_written(step: &Step, name: &str) -> bool {
+    match step.tool().map(|tool| &tool.may_write) {
+        Some(MayWrite::Anything) => true,
+        Some(MayWrite::Paths(paths)) => paths
+            .iter()
+            .any(|written| path::below(written, name).is_some()),
+        Some(MayWrite::Nothing) | None => false,
+    }
+}
+
+impl Step {
+    /// Whether a finished call's outcome leaves no doubt about what it did to a file.
+    fn is_accounted_for(&self, name: &str) -> bool {
+        let Some((tool, outcome)) = self.tool().zip(self.outcome()) else {
+            return false;
+        };
+        match outcome.status {
+            ToolStatus::Denied => true,
+            ToolStatus::Interrupted => false,
+            // An edit tool either made the changes on record or failed and made none.
+            _ => {
+                !tool.is_shell
+                    || (tool.may_write != MayWrite::Anything
+                        && tool.files.iter().any(|(touched, _)| touched == name))
+            }
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! The fold from a run's marks to its threads.
+
+mod builder;
+mod subagents;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+
+use super::marks::Gist;
+use super::{Archive, Flaws, Run, Spot};
+use crate::model::{Fact, Scope, Seq, Time, path};
+use builder::Builder;
+use subagents::Ties;
+
+/// How much of a lane to fold.
+#[derive(Clone, Copy)]
+enum Limit {
+    Seq(Seq),
+    Time(Time),
+}
+
+#[derive(Default)]
+struct Fold {
+    builders: IndexMap<Scope, Builder, rustc_hash::FxBuildHasher>,
+    ties: Ties,
+    flaws: Flaws,
+}
+
+/// With a `cut` (a lane and a seq), the other lanes stop at that record's time.
+pub fn fold(archive: Arc<Archive>, cut: Option<(usize, Seq)>) -> Result<Run> {
+    let mut fold = Fold::default();
+    fold.builders
+        .insert(Scope::MAIN, Builder::new(Scope::MAIN, 0));
+    let (cut_lane, cut_seq) = cut.unwrap_or((0, Seq::MAX));
+    let clock = fold.add_lane(&archive, cut_lane, Limit::Seq(cut_seq))?;
+    let is_cut_short = archive
+        .lanes()
+        .get(cut_lane)
+        .is_some_and(|lane| cut_seq < lane.head());
+    let limit = clock
+        .filter(|_| is_cut_short)
+        .map_or(Limit::Seq(Seq::MAX), Limit::Time);
+    for lane in (0..archive.lanes().len()).filter(|&lane| lane != cut_lane) {
+        fold.add_lane(&archive, lane, limit)?;
+    }
+    fold.add_side_files(&archive)?;
+
+    let Fold {
+        builders,
+        ties,
+        flaws,
+    } = fold;
+    let published = super::Published::of(archive.row());
+    let cwd = builders
+        .values()
+        .find_map(|builder| builder.thread.about.cwd.as_deref())
+        .or(published.cwd.as_deref());
+    let root = cwd.map(|cwd| path::resolve(None, cwd));
+    let mut threads: Vec<_> = builders
+        .into_values()
+        .map(|builder| builder.finish(root.as_deref()))
+        .collect();
+    threads.sort_by_key(|thread| (!thread.scope.is_main(), thread.started_at));
+    for (index, thread) in threads.iter_mut().enumerate() {
+        thread.index = index;
+    }
+    ties.apply(&mut threads);
+    Ok(Run {
+        archive,
+        threads,
+        root,
+        flaws,
+    })
+}
+
+impl Fold {
+    /// Returns the latest time in what was folded.
+    fn add_lane(&mut self, archive: &Archive, index: usize, limit: Limit) -> Result<Option<Time>> {
+        let Some(lane) = archive.lanes().get(index) else {
+            return Ok(None);
+        };
+        let mut head = match limit {
+            Limit::Seq(seq) => seq.min(lane.head()),
+            Limit::Time(_) => lane.head(),
+        };
+        let mut clock: Vec<(Seq, Time)> = Vec::new();
+        'lane: for piece in lane.pieces(head) {
+            for record in archive
+                .marks(piece.chunk)?
+                .into_iter()
+                .take_while(|record| record.seq <= piece.last_seq())
+            {
+                let time = record.marks.iter().filter_map(|mark| mark.time).min();
+                if matches!((limit, time), (Limit::Time(end), Some(time)) if time > end) {
+                    head = record.seq - 1;
+                    break 'lane;
+                }
+                if let Some(time) =
+                    time.filter(|time| clock.last().is_none_or(|(_, latest)| time > latest))
+                {
+                    clock.push((record.seq, time));
+                }
+                for mark in record.marks {
+                    self.add(
+                        index,
+                        Spot {
+                            seq: record.seq,
+                            index: mark.index,
+                        },
+                        mark.time,
+                        mark.scope,
+                        mark.gist,
+                    );
+                }
+            }
+        }
+        if head > 0 {
+            self.builder(index, lane.scope.clone());
+        }
+        let clock: Arc<[(Seq, Time)]> = clock.into();
+        for builder in self
+            .builders
+            .values_mut()
+            .filter(|builder| builder.thread.lane == index)
+        {
+            builder.thread.head = head;
+            builder.thread.clock = Arc::clone(&clock);
+        }
+        Ok(clock.last().map(|(_, time)| *time))
+    }
+
+    fn add(&mut self, lane: usize, spot: Spot, time: Option<Time>, scope: Scope, gist: Gist) {
+        let gist = match gist {
+            Gist::Damaged(damage) => {
+                self.flaws.damaged.push((scope.clone(), spot.seq, damage));
+                Gist::Tick
+            }
+            Gist::Unknown(kind) => {
+                *self.flaws.unknown.entry(kind).or_default() += 1;
+                Gist::Tick
+            }
+            Gist::Subagent(subagent) => {
+                self.ties.add(*subagent, Some((scope.clone(), spot.seq)));
+                Gist::Tick
+            }
+            other => other,
+        };
+        let builder = self.builder(lane, scope);
+        // A thread's seqs are those of one source, so what another says in its name cannot be placed.
+        if builder.thread.lane == lane {
+            builder.add(spot, time, gist);
+        }
+    }
+
+    fn builder(&mut self, lane: usize, scope: Scope) -> &mut Builder {
+        self.builders
+            .entry(scope)
+            .or_insert_with_key(|scope| Builder::new(scope.clone(), lane))
+    }
+
+    fn add_side_files(&mut self, archive: &Archive) -> Result<()> {
+        let Some(side_facts) = archive
+            .format()
+            .side_facts
+            .filter(|_| self.builders.len() > 1)
+        else {
+            return Ok(());
+        };
+        for file in archive
+            .side_files()?
+            .iter()
+            .filter(|file| file.name.ends_with(".json"))
+        {
+            // `verify` reports a damaged side file; the run reads well enough without it.
+            for fact in side_facts(&file.name, &archive.side_text(file).unwrap_or_default()) {
+                if let Fact::Subagent(subagent) = fact {
+                    self.ties.add(subagent, None);
+                }
+            }
+        }
+        Ok(())
+    }
+}

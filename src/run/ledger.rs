@@ -1,0 +1,196 @@
+//! Everything countable in a run, one small entry each, so that totals over many runs need no records.
+
+use anyhow::{Context, Result};
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+use super::{Run, StepKind, Thread};
+use crate::model::{Key, Time, ToolStatus, Usage, Voice};
+use crate::store::{Store, Writer};
+
+const INDEX_NAME: &str = "ledger";
+
+/// A place in [`Ledger::names`].
+pub type Name = usize;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Ledger {
+    /// Of models, tools and subagents.
+    pub names: IndexSet<String>,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    /// The same in every run that holds a copy of it.
+    pub key: Option<Key>,
+    pub time: Option<Time>,
+    /// The subagent's type, or else its scope; `None` for the main agent.
+    pub subagent: Option<Name>,
+    pub item: Item,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Item {
+    Prompt,
+    /// A model call, or with `is_call` unset usage that belongs to none.
+    Model {
+        is_call: bool,
+        model: Option<Name>,
+        usage: Option<Usage>,
+        cost: Option<f64>,
+    },
+    /// `status` is `None` without a result.
+    Tool {
+        name: Name,
+        status: Option<ToolStatus>,
+        duration_ms: Option<u64>,
+    },
+}
+
+/// The contract's counts. One that the records cannot give is `None`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Totals {
+    pub prompts: Option<u64>,
+    pub model_calls: Option<u64>,
+    pub tool_calls: u64,
+    pub failed_tool_calls: Option<u64>,
+    pub tokens: Option<Usage>,
+}
+
+impl Totals {
+    pub fn of<'a>(items: impl IntoIterator<Item = &'a Item>) -> Self {
+        let (mut prompts, mut model_calls, mut tool_calls, mut failed, mut judged, mut unjudged) =
+            (0, 0, 0, 0, 0, 0);
+        let mut tokens: Option<Usage> = None;
+        for item in items {
+            match *item {
+                Item::Prompt => prompts += 1,
+                Item::Model { is_call, usage, .. } => {
+                    model_calls += u64::from(is_call);
+                    tokens = tokens.into_iter().chain(usage).reduce(std::ops::Add::add);
+                }
+                Item::Tool { status, .. } => {
+                    tool_calls += 1;
+                    failed += u64::from(status.is_some_and(ToolStatus::is_failure));
+                    unjudged += u64::from(status == Some(ToolStatus::Unknown));
+                    judged += u64::from(status.is_some_and(|status| status != ToolStatus::Unknown));
+                }
+            }
+        }
+        // An agent that worked was prompted and called a model, so there a count of none means "not recorded".
+        let worked = model_calls > 0 || tool_calls > 0 || tokens.is_some();
+        let recorded = |count: u64| (count > 0 || !worked).then_some(count);
+        Self {
+            prompts: recorded(prompts),
+            model_calls: recorded(model_calls),
+            tool_calls,
+            failed_tool_calls: (judged > 0 || unjudged == 0).then_some(failed),
+            tokens,
+        }
+    }
+}
+
+impl Ledger {
+    pub fn of(run: &Run) -> Self {
+        let mut ledger = Self::default();
+        run.threads().iter().for_each(|thread| ledger.add(thread));
+        ledger
+    }
+
+    pub fn load(store: &Store, run: i64) -> Result<Self> {
+        let bytes = store
+            .run_index(run, INDEX_NAME)?
+            .context(super::archive::BROKEN_INDEX)?;
+        postcard::from_bytes(&bytes).context(super::archive::BROKEN_INDEX)
+    }
+
+    pub fn save(&self, writer: &Writer, run: i64) -> Result<()> {
+        writer.put_run_index(run, INDEX_NAME, &postcard::to_stdvec(self)?)
+    }
+
+    pub fn totals(&self) -> Totals {
+        Totals::of(self.entries.iter().map(|entry| &entry.item))
+    }
+
+    fn name(&mut self, name: &str) -> Name {
+        self.names
+            .get_index_of(name)
+            .unwrap_or_else(|| self.names.insert_full(name.to_owned()).0)
+    }
+
+    fn add(&mut self, thread: &Thread) {
+        let label = (!thread.scope.is_main()).then(|| {
+            thread
+                .name
+                .clone()
+                .unwrap_or_else(|| thread.scope.to_string())
+        });
+        let subagent = label.map(|label| self.name(&label));
+        for step in &thread.steps {
+            let (key, item) = match &step.kind {
+                // A subagent's task is no prompt of the user's.
+                StepKind::Text {
+                    voice: Voice::Prompt,
+                    key,
+                } if subagent.is_none() => (*key, Item::Prompt),
+                StepKind::Tool(tool) => {
+                    let status = tool.outcome.as_ref().map(|outcome| outcome.status);
+                    (
+                        tool.key,
+                        Item::Tool {
+                            name: self.name(&tool.name),
+                            status,
+                            duration_ms: step.duration_ms(),
+                        },
+                    )
+                }
+                _ => continue,
+            };
+            self.entries.push(Entry {
+                key,
+                time: step.time,
+                subagent,
+                item,
+            });
+        }
+        let calls = thread.calls.iter().map(|call| {
+            (
+                true,
+                call.info.key,
+                call.time,
+                &call.info.model,
+                call.info.usage,
+                call.info.cost,
+            )
+        });
+        let spends = thread.spends.iter().map(|(_, time, spend)| {
+            (
+                false,
+                spend.key,
+                *time,
+                &spend.model,
+                Some(spend.usage),
+                spend.cost,
+            )
+        });
+        for (is_call, key, time, model, usage, cost) in calls.chain(spends) {
+            let model = model
+                .as_ref()
+                .or(thread.about.model.as_ref())
+                .map(|model| self.name(model));
+            self.entries.push(Entry {
+                key,
+                time,
+                subagent,
+                item: Item::Model {
+                    is_call,
+                    model,
+                    usage,
+                    cost,
+                },
+            });
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Runs, and the indexes kept for each.
+
+use anyhow::Result;
+use rusqlite::{Row, params};
+
+use super::{Store, Writer};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunRow {
+    pub pk: i64,
+    pub id: String,
+    pub format: String,
+    pub native_id: Option<String>,
+    pub published: Option<String>,
+}
+
+fn run_row(row: &Row<'_>) -> rusqlite::Result<RunRow> {
+    Ok(RunRow {
+        pk: row.get(0)?,
+        id: row.get(1)?,
+        format: row.get(2)?,
+        native_id: row.get(3)?,
+        published: row.get(4)?,
+    })
+}
+
+impl Store {
+    pub fn runs(&self) -> Result<Vec<RunRow>> {
+        self.rows("SELECT * FROM run ORDER BY pk", [], run_row)
+    }
+
+    pub fn run(&self, id: &str) -> Result<Option<RunRow>> {
+        self.row("SELECT * FROM run WHERE id = ?", [id], run_row)
+    }
+
+    pub fn run_by_pk(&self, pk: i64) -> Result<Option<RunRow>> {
+        self.row("SELECT * FROM run WHERE pk = ?", [pk], run_row)
+    }
+
+    /// In the order in which they were loaded.
+    pub fn runs_with_native_id(&self, native_id: &str) -> Result<Vec<RunRow>> {
+        self.rows(
+            "SELECT * FROM run WHERE native_id = ? ORDER BY pk",
+            [native_id],
+            run_row,
+        )
+    }
+
+    /// Runs whose id or native id starts so.
+    pub fn runs_with_prefix(&self, prefix: &str) -> Result<Vec<RunRow>> {
+        let sql = "SELECT * FROM run WHERE (id >= ?1 AND id < ?2) OR (native_id >= ?1 AND native_id < ?2)";
+        self.rows(sql, [prefix, &format!("{prefix}{}", char::MAX)], run_row)
+    }
+
+    /// Runs whose summary is missing or out of date, as a load that was cut short leaves them.
+    pub fn unsummarised_runs(&self) -> Result<Vec<RunRow>> {
+        let sql = "SELECT run.* FROM run LEFT JOIN run_summary ON run = pk WHERE stale IS NOT 0";
+        self.rows(sql, [], run_row)
+    }
+
+    pub fn summary(&self, run: i64) -> Result<Option<String>> {
+        self.row(
+            "SELECT summary FROM run_summary WHERE run = ?",
+            [run],
+            |row| row.get(0),
+        )
+    }
+
+    /// A page of runs with their summaries, newest first.
+    pub fn summaries(&self, offset: usize, limit: usize) -> Result<Vec<(i64, String)>> {
+        let sql =
+            "SELECT run, summary FROM run_summary ORDER BY recency DESC, run DESC LIMIT ? OFFSET ?";
+        self.rows(
+            sql,
+            [i64::try_from(limit).unwrap_or(-1), i64::try_from(offset)?],
+            |row| Ok((row.get(0)?, row.get(1)?)),
+        )
+    }
+
+    pub fn run_count(&self) -> Result<usize> {
+        Ok(self
+            .row("SELECT count(*) FROM run", [], |row| row.get(0))?
+            .unwrap_or(0))
+    }
+
+    pub fn run_index(&self, run: i64, name: &str) -> Result<Option<Vec<u8>>> {
+        self.row(
+            "SELECT data FROM run_index WHERE run = ? AND name = ?",
+            params![run, name],
+            |row| row.get(0),
+        )
+    }
+
+    pub fn is_forgotten(&self, id: &str) -> Result<bool> {
+        Ok(self
+            .row("SELECT 1 FROM forgotten WHERE id = ?", [id], |_| Ok(()))?
+            .is_some())
+    }
+}
+
+impl Writer {
+    pub fn add_run(&self, id: &str, format: &str, native_id: Option<&str>) -> Result<RunRow> {
+        self.execute("DELETE FROM forgotten WHERE id = ?", [id])?;
+        let pk = self.execute(
+            "INSERT INTO run (id, format, native_id) VALUES (?, ?, ?)",
+            params![id, format, native_id],
+        )?;
+        Ok(RunRow {
+            pk,
+            id: id.to_owned(),
+            format: format.to_owned(),
+            native_id: native_id.map(str::to_owned),
+            published: None,
+        })
+    }
+
+    pub fn set_published(&self, run: i64, published: &str) -> Result<()> {
+        self.mark_stale(run)?;
+        self.execute(
+            "UPDATE run SET published = ? WHERE pk = ?",
+            params![published, run],
+        )
+        .map(drop)
+    }
+
+    pub fn mark_stale(&self, run: i64) -> Result<()> {
+        self.execute("UPDATE run_summary SET stale = 1 WHERE run = ?", [run])
+            .map(drop)
+    }
+
+    /// Without a `recency` of its own, a run is as recent as its files, or else as this moment.
+    pub fn put_summary(&self, run: i64, recency: Option<i64>, summary: &str) -> Result<()> {
+        let sql = "REPLACE INTO run_summary VALUES (?1, coalesce(?2,
+                       (SELECT max(modified) / 1000000 FROM source JOIN file USING (path) WHERE run = ?1),
+                       CAST(unixepoch('subsec') * 1000 AS INTEGER)), 0, ?3)";
+        self.execute(sql, params![run, recency, summary]).map(drop)
+    }
+
+    pub fn put_run_index(&self, run: i64, name: &str, data: &[u8]) -> Result<()> {
+        self.execute(
+            "REPLACE INTO run_index VALUES (?, ?, ?)",
+            params![run, name, data],
+        )
+        .map(drop)
+    }
+
+    /// Empties every index, and lets files that were no trace be judged again.
+    pub fn clear_indexes(&self) -> Result<()> {
+        self.together(|connection| {
+            connection.execute_batch(
+                "DELETE FROM chunk_index; DELETE FROM chunk_filter; DELETE FROM run_summary;
+                 DELETE FROM run_index; DELETE FROM file WHERE skipped IS NOT NULL",
+            )
+        })
+    }
+}

@@ -1,0 +1,146 @@
+use std::fs::{File, TryLockError};
+use std::ops::Deref;
+
+use anyhow::{Context, Result, ensure};
+use rusqlite::Params;
+
+use super::{Store, open_private, with_suffix};
+
+/// The right to write, held across commits. Writers in all processes queue for it, so none of them
+/// meets SQLite's "database is locked", and none sees the store change between two of its own commits.
+pub(super) struct Lock {
+    store: Store,
+    _file: Option<File>,
+}
+
+/// An open transaction. Dropping it rolls back what was not committed.
+pub struct Writer(Lock);
+
+impl Store {
+    /// Waits for other writers.
+    pub fn write(&self) -> Result<Writer> {
+        self.lock()?.begin()
+    }
+
+    /// `None` if the store is read-only or someone else is writing.
+    pub fn try_write(&self) -> Result<Option<Writer>> {
+        let Ok(file) = self.lock_file() else {
+            return Ok(None);
+        };
+        match file.as_ref().map(File::try_lock) {
+            Some(Err(TryLockError::WouldBlock)) => Ok(None),
+            Some(Err(TryLockError::Error(error))) => Err(error.into()),
+            _ => Lock {
+                store: self.clone(),
+                _file: file,
+            }
+            .begin()
+            .map(Some),
+        }
+    }
+
+    pub(super) fn lock(&self) -> Result<Lock> {
+        let file = self.lock_file()?;
+        if let Some(file) = &file {
+            file.lock().context("cannot lock the store")?;
+        }
+        Ok(Lock {
+            store: self.clone(),
+            _file: file,
+        })
+    }
+
+    fn lock_file(&self) -> Result<Option<File>> {
+        let Some(path) = self.path() else {
+            return Ok(None);
+        };
+        ensure!(
+            !self.is_read_only(),
+            "the store {} is read-only",
+            path.display()
+        );
+        let path = with_suffix(&path.canonicalize()?, "-lock");
+        let file =
+            open_private(&path).with_context(|| format!("cannot open {}", path.display()))?;
+        Ok(Some(file))
+    }
+}
+
+impl Lock {
+    pub(super) fn begin(self) -> Result<Writer> {
+        self.store.connection().execute_batch("BEGIN IMMEDIATE")?;
+        Ok(Writer(self))
+    }
+}
+
+impl Writer {
+    pub fn commit(self) -> Result<()> {
+        self.connection()
+            .execute_batch("COMMIT")
+            .context("cannot write to the store")
+    }
+
+    /// Commits, and goes on in a new transaction without letting another writer in.
+    pub fn commit_so_far(&self) -> Result<()> {
+        self.connection()
+            .execute_batch("COMMIT; BEGIN IMMEDIATE")
+            .context("cannot write to the store")
+    }
+
+    /// Commits so that even a power cut cannot undo it.
+    pub fn commit_durably(self) -> Result<()> {
+        // The safety level cannot change inside a transaction, but a checkpoint syncs the log.
+        let sql = "COMMIT; PRAGMA wal_checkpoint(PASSIVE)";
+        self.connection()
+            .execute_batch(sql)
+            .context("cannot write to the store")
+    }
+
+    pub fn set_setting(&self, name: &str, value: &str) -> Result<()> {
+        self.execute(
+            "INSERT OR REPLACE INTO setting VALUES (?, ?)",
+            [name, value],
+        )
+        .map(drop)
+    }
+
+    /// Makes several writes one: no other thread's commit falls between them.
+    pub(super) fn together<T>(
+        &self,
+        writes: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        let connection = self.connection();
+        // SQLite rolls back by itself on a full disk, and later writes must not then commit alone.
+        ensure!(
+            !connection.is_autocommit(),
+            "cannot write to the store: an earlier write failed"
+        );
+        writes(&connection).context("cannot write to the store")
+    }
+
+    /// Returns the id of the last row inserted.
+    pub(super) fn execute(&self, sql: &str, params: impl Params) -> Result<i64> {
+        self.together(|connection| {
+            connection.prepare_cached(sql)?.execute(params)?;
+            Ok(connection.last_insert_rowid())
+        })
+    }
+}
+
+impl Deref for Writer {
+    type Target = Store;
+
+    fn deref(&self) -> &Store {
+        &self.0.store
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        let connection = self.connection();
+        if !connection.is_autocommit() {
+            // Should this fail, closing the connection rolls back too.
+            let _ = connection.execute_batch("ROLLBACK");
+        }
+    }
+}

@@ -8,6 +8,7 @@ mod claude;
 mod codex;
 mod fields;
 mod gemini;
+mod history;
 pub mod neutral;
 mod opencode;
 mod otlp;
@@ -17,6 +18,7 @@ mod provider;
 mod reader;
 pub mod recognise;
 pub mod record;
+mod rpc;
 mod tools;
 mod wire;
 

@@ -3,6 +3,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::model::text::one_line;
 use crate::model::{About, Event, Fact, Label, Scope, Seq, Time};
 
 /// A fold from records to facts.
@@ -83,6 +84,11 @@ impl Facts {
         self.label.kind = kind.into();
     }
 
+    /// Words the record for the timeline, where its facts do not.
+    pub fn summary(&mut self, text: &str) {
+        self.label.summary = Some(one_line(text, 200)).filter(|line| !line.is_empty());
+    }
+
     /// The record is of a type that the reader does not know. It is kept and counted.
     pub fn unknown(&mut self, kind: impl Into<Cow<'static, str>>) {
         self.kind(kind);
@@ -105,4 +111,27 @@ pub fn read_all<'a>(
         events.append(&mut out.events);
     }
     events
+}
+
+/// A line for each step among the events, for a test to compare.
+#[cfg(test)]
+pub fn outline(events: &[Event]) -> Vec<String> {
+    let line = |event: &Event| {
+        let step = match &event.fact {
+            Fact::Text(text) => format!("{:?} {}", text.voice, text.text),
+            Fact::ToolCall(call) => format!("call {} {}", call.name, call.input.as_str()),
+            Fact::ToolResult(result) => format!("{} {}", result.status.name(), result.output),
+            Fact::ModelCall(call) => format!("model {:?}", call.usage.map(|usage| usage.total())),
+            Fact::Spend(spend) => format!("spend {}", spend.usage.total()),
+            Fact::ApiError(error) => format!("error {}", error.message),
+            Fact::Gap(gap) => format!("gap {gap}"),
+            Fact::TurnEnd(end) => format!("{end:?}"),
+            Fact::Compaction(_) => "compaction".to_owned(),
+            Fact::Retract { .. } => "retract".to_owned(),
+            _ => return None,
+        };
+        let indent = if event.scope.is_main() { "" } else { "  " };
+        Some(format!("{indent}{step}"))
+    };
+    events.iter().filter_map(line).collect()
 }

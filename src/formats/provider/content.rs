@@ -63,6 +63,7 @@ fn block(block: &Value) -> Vec<Part> {
         "text" | "input_text" | "output_text" | "summary_text" | "reasoning_text" | "refusal" => {
             first(block, &["text", "content", "refusal"]).map_or_else(Vec::new, parts)
         }
+        "" if block["text"].is_string() => parts(&block["text"]),
         "message" => parts(&block["content"]),
         "thinking" | "reasoning" => {
             let whole = words(&["thinking", "text", "content"]);

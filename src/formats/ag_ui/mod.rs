@@ -1,3 +1,51 @@
-use super::Format;
+//! AG-UI events. A thread is a run here, and each of its runs a turn.
 
-pub const FORMATS: &[Format] = &[];
+mod messages;
+#[cfg(test)]
+mod tests;
+mod thread;
+
+use super::fields::Fields;
+use super::{Format, Identity, Shape, Writing};
+
+pub const FORMATS: &[Format] = &[Format {
+    shape: Shape::SharedLog(threads),
+    ..Format::new::<thread::Thread>("ag-ui", "ag-ui", Writing::PerProcess, identify)
+}];
+
+const FAMILIES: &[&str] = &[
+    "RUN_",
+    "STEP_",
+    "TEXT_MESSAGE_",
+    "TOOL_CALL_",
+    "REASONING_",
+    "THINKING_",
+    "STATE_",
+    "MESSAGES_",
+    "ACTIVITY_",
+    "SUBAGENT_",
+];
+
+fn identify(records: &[&str]) -> Option<Identity> {
+    let is_event = |event: &Fields<'_>| {
+        let kind = event.get("type").text().unwrap_or_default();
+        FAMILIES.iter().any(|family| kind.starts_with(family))
+    };
+    let mut events = records.iter().map(|record| Fields::of(record)).filter(is_event).peekable();
+    events.peek()?;
+    Some(Identity::of(events.find_map(|event| event.get("threadId").id())))
+}
+
+/// Only the events that start and finish a run name their thread; the others belong to the open run.
+fn threads(records: &[&str]) -> Vec<Option<Identity>> {
+    let mut open = None;
+    let thread = |record: &&str| {
+        if record.contains(r#""threadId""#)
+            && let Some(id) = Fields::of(record).get("threadId").id()
+        {
+            open = Some(Identity::of(Some(id)));
+        }
+        open.clone()
+    };
+    records.iter().map(thread).collect()
+}

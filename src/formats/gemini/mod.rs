@@ -1,3 +1,84 @@
-use super::Format;
+//! Gemini CLI: its chat files, and the events of `--output-format stream-json`.
 
-pub const FORMATS: &[Format] = &[];
+mod chat;
+mod outcome;
+mod stream;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+
+use super::fields::{Fields, Raw};
+use super::{Companions, Environment, Format, Identity, Items, Shape, Writing};
+use crate::model::Scope;
+
+pub const FORMATS: &[Format] = &[
+    Format {
+        shape: Shape::Document(itemise),
+        homes,
+        companions: Some(companions),
+        ..Format::new::<chat::Chat>("gemini", "gemini", Writing::Native, identify)
+    },
+    Format::new::<stream::Stream>("gemini-stream", "gemini", Writing::PerProcess, stream::identify),
+];
+
+fn homes(environment: &Environment<'_>) -> Vec<PathBuf> {
+    let home = (environment.variable)("GEMINI_CLI_HOME");
+    vec![home.as_deref().unwrap_or(environment.home).join(".gemini/tmp")]
+}
+
+/// Subagents' logs lie in a folder named after their parent.
+fn companions(log: &Path, identity: &Identity) -> Companions {
+    let is_name = |id: &&str| !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let id = identity.native_id.as_deref().filter(is_name);
+    Companions {
+        folder: id.map(|id| log.with_file_name(id)),
+        ..Companions::default()
+    }
+}
+
+fn identify(records: &[&str]) -> Option<Identity> {
+    let mut found = None;
+    for record in records.iter().map(|record| Fields::of(record)) {
+        if let Some(identity) = header(&record) {
+            return Some(identity);
+        }
+        let is_reply = record.get("type").source() == r#""gemini""# && record.has("id");
+        if let Some(id) = record.get("$set").fields().get("sessionId").string() {
+            found = Some(Identity::of(Some(id)));
+        } else if is_reply || record.get("$set").fields().has("lastUpdated") {
+            found.get_or_insert_default();
+        }
+    }
+    found
+}
+
+/// A subagent's header does not name its parent.
+fn header(record: &Fields<'_>) -> Option<Identity> {
+    let id = record.get("sessionId").text().filter(|_| record.has("projectHash"))?;
+    Some(match record.get("kind").text().as_deref() {
+        Some("subagent") => Identity {
+            native_id: None,
+            scope: Scope::agent(&id),
+        },
+        _ => Identity::of(Some(id)),
+    })
+}
+
+/// The older layout is one document: its header, and then each message, as the newer one logs them.
+fn itemise(values: &[&str]) -> anyhow::Result<Option<Vec<Items>>> {
+    let chat = |value: &&str| {
+        let document = Fields::of(value);
+        let identity = header(&document).filter(|_| document.has("messages"))?;
+        let rest: indexmap::IndexMap<&str, _> = (document.iter())
+            .filter(|(key, _)| *key != "messages")
+            .map(|(key, value)| (key, value.0))
+            .collect();
+        let messages = document.get("messages").items();
+        let records = std::iter::once(serde_json::to_string(&rest).ok()?)
+            .chain(messages.into_iter().map(Raw::source).map(str::to_owned))
+            .collect();
+        Some(Items { identity, records })
+    };
+    Ok(values.iter().map(chat).collect())
+}

@@ -85,8 +85,8 @@ pub fn whole_file(bytes: &[u8], forced: Option<&'static Format>) -> Result<Vec<P
 }
 
 /// The runs in an agent's SQLite database, which is opened read-only; `None` if it is no agent's.
-pub fn database(_path: &Path) -> Result<Option<(&'static Format, Vec<Items>)>> {
-    Ok(None)
+pub fn database(path: &Path) -> Result<Option<(&'static Format, Vec<Items>)>> {
+    super::opencode::database::read(path)
 }
 
 /// Decides on the format of some records, and on whose they are.

@@ -71,7 +71,11 @@ impl Messages {
         if let Some(delta) = event.get("delta").string() {
             open.text.push_str(&delta);
             out.label.delta = Some(if is_reasoning { "reasoning" } else { "text" }.into());
-            out.push(Fact::Text(Text::fragment(open.voice, delta, Some(open.key))));
+            out.push(Fact::Text(Text::fragment(
+                open.voice,
+                delta,
+                Some(open.key),
+            )));
         }
         self.texts.push(open);
     }
@@ -85,7 +89,11 @@ impl Messages {
 
     /// The start of a call, or more of its arguments.
     pub fn stream_call(&mut self, event: &Fields<'_>, is_chunk: bool, out: &mut Facts) {
-        let Some(id) = event.get("toolCallId").id().or_else(|| self.chunked.clone()) else {
+        let Some(id) = event
+            .get("toolCallId")
+            .id()
+            .or_else(|| self.chunked.clone())
+        else {
             return;
         };
         if is_chunk && self.chunked.as_ref() != Some(&id) {
@@ -128,7 +136,8 @@ impl Messages {
     fn call(&mut self, id: &str, name: &str, input: Json, out: &mut Facts) {
         let call = tools::call(id, name, input);
         self.told.insert(key("call", id));
-        self.plans.extend(tools::plan_change(&call).map(|change| (id.to_owned(), change)));
+        self.plans
+            .extend(tools::plan_change(&call).map(|change| (id.to_owned(), change)));
         out.push(Fact::ToolCall(call));
     }
 
@@ -141,7 +150,11 @@ impl Messages {
         let content = content(Voice::Injected, message.get("content"));
         let mut result = ToolResult::new(id, content.text, ToolStatus::Unknown);
         result.images = content.images;
-        match message.get("error").string().filter(|error| !error.is_empty()) {
+        match message
+            .get("error")
+            .string()
+            .filter(|error| !error.is_empty())
+        {
             Some(error) => {
                 result.status = ToolStatus::Failed;
                 if result.output.is_empty() {
@@ -167,13 +180,20 @@ impl Messages {
             } else if let Some(voice) = voice_of(&role) {
                 self.whole_text(voice, &message, out);
             }
-            for call in message.get("toolCalls").items().into_iter().map(Raw::fields) {
+            for call in message
+                .get("toolCalls")
+                .items()
+                .into_iter()
+                .map(Raw::fields)
+            {
                 let id = call.get("id").id().unwrap_or_default();
                 if !self.told.contains(&key("call", &id)) {
                     let function = call.get("function").fields();
                     let name = function.get("name").text().unwrap_or_default();
                     let given = function.get("arguments");
-                    let input = given.text().map_or_else(|| given.json(), |text| arguments(&text));
+                    let input = given
+                        .text()
+                        .map_or_else(|| given.json(), |text| arguments(&text));
                     self.call(&id, &name, input, out);
                 }
             }
@@ -182,7 +202,10 @@ impl Messages {
 
     fn whole_text(&mut self, voice: Voice, message: &Fields<'_>, out: &mut Facts) {
         let id = message.get("id").id();
-        let id = key("message", id.as_deref().unwrap_or(message.get("content").source()));
+        let id = key(
+            "message",
+            id.as_deref().unwrap_or(message.get("content").source()),
+        );
         if !self.told.insert(id) {
             return;
         }
@@ -193,7 +216,10 @@ impl Messages {
                 || self.texts.iter().any(|open| open.text == text.text));
         let is_empty = text.text.is_empty() && text.images.is_empty();
         if !was_streamed && !is_empty {
-            out.push(Fact::Text(Text { id: Some(id), ..text }));
+            out.push(Fact::Text(Text {
+                id: Some(id),
+                ..text
+            }));
         }
     }
 }

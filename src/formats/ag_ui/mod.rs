@@ -31,9 +31,15 @@ fn identify(records: &[&str]) -> Option<Identity> {
         let kind = event.get("type").text().unwrap_or_default();
         FAMILIES.iter().any(|family| kind.starts_with(family))
     };
-    let mut events = records.iter().map(|record| Fields::of(record)).filter(is_event).peekable();
+    let mut events = records
+        .iter()
+        .map(|record| Fields::of(record))
+        .filter(is_event)
+        .peekable();
     events.peek()?;
-    Some(Identity::of(events.find_map(|event| event.get("threadId").id())))
+    Some(Identity::of(
+        events.find_map(|event| event.get("threadId").id()),
+    ))
 }
 
 /// Only the events that start and finish a run name their thread; the others belong to the open run.

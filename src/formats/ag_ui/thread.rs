@@ -29,7 +29,10 @@ impl Reader for Thread {
             self.messages.end_chunks(out);
         }
         // Subagents share the thread's state.
-        let subagent = event.get("subagentRunId").id().filter(|_| !kind.starts_with("STATE_"));
+        let subagent = event
+            .get("subagentRunId")
+            .id()
+            .filter(|_| !kind.starts_with("STATE_"));
         if let Some(id) = subagent {
             if kind == "SUBAGENT_STARTED" {
                 out.push(Fact::Subagent(Subagent {
@@ -53,22 +56,34 @@ impl Reader for Thread {
             | "REASONING_MESSAGE_CONTENT"
             | "REASONING_MESSAGE_CHUNK"
             | "THINKING_TEXT_MESSAGE_START"
-            | "THINKING_TEXT_MESSAGE_CONTENT" => messages.stream_text(Voice::Reasoning, &event, out),
+            | "THINKING_TEXT_MESSAGE_CONTENT" => {
+                messages.stream_text(Voice::Reasoning, &event, out)
+            }
             "TEXT_MESSAGE_END" | "REASONING_MESSAGE_END" | "THINKING_TEXT_MESSAGE_END" => {
                 messages.end_text(&event);
             }
             "TOOL_CALL_START" | "TOOL_CALL_ARGS" => messages.stream_call(&event, false, out),
             "TOOL_CALL_CHUNK" => messages.stream_call(&event, true, out),
-            "TOOL_CALL_END" => messages.end_call(&event.get("toolCallId").id().unwrap_or_default(), out),
+            "TOOL_CALL_END" => {
+                messages.end_call(&event.get("toolCallId").id().unwrap_or_default(), out)
+            }
             "TOOL_CALL_RESULT" => messages.result(&event, out),
             "MESSAGES_SNAPSHOT" => messages.history(event.get("messages"), out),
-            "STATE_SNAPSHOT" => out.push(Fact::State(StateChange::Snapshot(event.get("snapshot").json()))),
+            "STATE_SNAPSHOT" => out.push(Fact::State(StateChange::Snapshot(
+                event.get("snapshot").json(),
+            ))),
             "STATE_DELTA" => out.push(Fact::State(StateChange::Patch(event.get("delta").json()))),
-            "STEP_STARTED" | "STEP_FINISHED" | "CUSTOM" | "ACTIVITY_SNAPSHOT" | "ACTIVITY_DELTA" => {
+            "STEP_STARTED" | "STEP_FINISHED" | "CUSTOM" | "ACTIVITY_SNAPSHOT"
+            | "ACTIVITY_DELTA" => {
                 out.label.summary = event.any(&["stepName", "name", "activityType"]).string();
             }
-            "REASONING_START" | "REASONING_END" | "REASONING_ENCRYPTED_VALUE" | "THINKING_START"
-            | "THINKING_END" | "SUBAGENT_STARTED" | "RAW" => {}
+            "REASONING_START"
+            | "REASONING_END"
+            | "REASONING_ENCRYPTED_VALUE"
+            | "THINKING_START"
+            | "THINKING_END"
+            | "SUBAGENT_STARTED"
+            | "RAW" => {}
             _ => out.unknown(kind),
         }
         Ok(())
@@ -89,7 +104,12 @@ impl Thread {
         for answer in input.get("resume").items().into_iter().map(Raw::fields) {
             let interrupt = answer.get("interruptId").id().unwrap_or_default();
             let cancelled = answer.get("status").text().as_deref() == Some("cancelled");
-            let granted = answer.get("payload").fields().get("approved").flag().or(cancelled.then_some(false));
+            let granted = answer
+                .get("payload")
+                .fields()
+                .get("approved")
+                .flag()
+                .or(cancelled.then_some(false));
             if let (call @ Some(_), Some(_)) = (self.interrupts.remove(&interrupt), granted) {
                 out.push(Fact::Permission(Permission { call, granted }));
             }
@@ -97,15 +117,24 @@ impl Thread {
         self.messages.history(input.get("messages"), out);
         // Clients send an empty state when they have none.
         if input.get("state").fields().iter().next().is_some() {
-            out.push(Fact::State(StateChange::Snapshot(input.get("state").json())));
+            out.push(Fact::State(StateChange::Snapshot(
+                input.get("state").json(),
+            )));
         }
     }
 
     fn finish(&mut self, event: &Fields<'_>, out: &mut Facts) {
         spend(event, out);
         let outcome = event.get("outcome").fields();
-        for interrupt in outcome.get("interrupts").items().into_iter().map(Raw::fields) {
-            if let (Some(id), Some(call)) = (interrupt.get("id").id(), interrupt.get("toolCallId").id()) {
+        for interrupt in outcome
+            .get("interrupts")
+            .items()
+            .into_iter()
+            .map(Raw::fields)
+        {
+            if let (Some(id), Some(call)) =
+                (interrupt.get("id").id(), interrupt.get("toolCallId").id())
+            {
                 self.interrupts.insert(id, call.clone());
                 out.push(Fact::Permission(Permission {
                     call: Some(call),
@@ -113,7 +142,10 @@ impl Thread {
                 }));
             }
         }
-        let kind = outcome.get("type").text().or_else(|| event.get("outcome").text());
+        let kind = outcome
+            .get("type")
+            .text()
+            .or_else(|| event.get("outcome").text());
         out.push(Fact::TurnEnd(match kind.as_deref() {
             Some("interrupt" | "cancelled") => TurnEnd::Interrupted,
             _ => TurnEnd::Completed,
@@ -136,9 +168,15 @@ fn fail(event: &Fields<'_>, out: &mut Facts) {
 
 /// Usage is summed over a run, whose model calls are not marked.
 fn spend(event: &Fields<'_>, out: &mut Facts) {
-    let run = ["threadId", "runId", "timestamp"].map(|key| event.get(key).source()).join(" ");
+    let run = ["threadId", "runId", "timestamp"]
+        .map(|key| event.get(key).source())
+        .join(" ");
     // A subagent's usage is part of its run's.
-    let shares = if out.scope.is_main() { event.get("usage").items() } else { Vec::new() };
+    let shares = if out.scope.is_main() {
+        event.get("usage").items()
+    } else {
+        Vec::new()
+    };
     for (index, share) in shares.into_iter().map(Raw::fields).enumerate() {
         let count = |key| share.get(key).count().unwrap_or(0);
         let usage = Usage::from_inclusive(

@@ -63,12 +63,24 @@ impl Chat {
         out.about(About {
             // A subagent's summary is its result.
             title: header.get("summary").string().filter(|_| is_main),
-            cwd: header.get("directories").items().first().and_then(|folder| folder.string()),
+            cwd: header
+                .get("directories")
+                .items()
+                .first()
+                .and_then(|folder| folder.string()),
             ..About::default()
         });
         if header.has("messages") {
-            let messages: Vec<_> = header.get("messages").items().into_iter().map(Raw::fields).collect();
-            let listed: Vec<Key> = messages.iter().filter_map(|message| key(message.get("id"))).collect();
+            let messages: Vec<_> = header
+                .get("messages")
+                .items()
+                .into_iter()
+                .map(Raw::fields)
+                .collect();
+            let listed: Vec<Key> = messages
+                .iter()
+                .filter_map(|message| key(message.get("id")))
+                .collect();
             for message in &messages {
                 self.message(message, out);
             }
@@ -169,7 +181,12 @@ impl Chat {
                 }));
             }
         }
-        let calls: Vec<_> = message.get("toolCalls").items().into_iter().map(Raw::fields).collect();
+        let calls: Vec<_> = message
+            .get("toolCalls")
+            .items()
+            .into_iter()
+            .map(Raw::fields)
+            .collect();
         self.tool_calls(&calls, unique, out);
     }
 
@@ -253,17 +270,30 @@ fn usage(tokens: Raw<'_>) -> Option<Usage> {
     let count = |key| tokens.get(key).count();
     let (input, output) = (count("input")?, count("output").unwrap_or(0));
     let output = output.saturating_add(count("thoughts").unwrap_or(0));
-    Some(Usage::from_inclusive(input, count("cached").unwrap_or(0), 0, output))
+    Some(Usage::from_inclusive(
+        input,
+        count("cached").unwrap_or(0),
+        0,
+        output,
+    ))
 }
 
 fn thoughts(list: Raw<'_>) -> String {
     let thought = |thought: Raw<'_>| {
         let thought = thought.fields();
         let description = thought.get("description").string().unwrap_or_default();
-        match thought.get("subject").text().filter(|subject| !subject.is_empty()) {
+        match thought
+            .get("subject")
+            .text()
+            .filter(|subject| !subject.is_empty())
+        {
             Some(subject) => format!("**{subject}** {description}"),
             None => description,
         }
     };
-    list.items().into_iter().map(thought).collect::<Vec<_>>().join("\n\n")
+    list.items()
+        .into_iter()
+        .map(thought)
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }

@@ -19,17 +19,27 @@ pub const FORMATS: &[Format] = &[
         companions: Some(companions),
         ..Format::new::<chat::Chat>("gemini", "gemini", Writing::Native, identify)
     },
-    Format::new::<stream::Stream>("gemini-stream", "gemini", Writing::PerProcess, stream::identify),
+    Format::new::<stream::Stream>(
+        "gemini-stream",
+        "gemini",
+        Writing::PerProcess,
+        stream::identify,
+    ),
 ];
 
 fn homes(environment: &Environment<'_>) -> Vec<PathBuf> {
     let home = (environment.variable)("GEMINI_CLI_HOME");
-    vec![home.as_deref().unwrap_or(environment.home).join(".gemini/tmp")]
+    vec![
+        home.as_deref()
+            .unwrap_or(environment.home)
+            .join(".gemini/tmp"),
+    ]
 }
 
 /// Subagents' logs lie in a folder named after their parent.
 fn companions(log: &Path, identity: &Identity) -> Companions {
-    let is_name = |id: &&str| !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let is_name =
+        |id: &&str| !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     let id = identity.native_id.as_deref().filter(is_name);
     Companions {
         folder: id.map(|id| log.with_file_name(id)),
@@ -55,7 +65,10 @@ fn identify(records: &[&str]) -> Option<Identity> {
 
 /// A subagent's header does not name its parent.
 fn header(record: &Fields<'_>) -> Option<Identity> {
-    let id = record.get("sessionId").text().filter(|_| record.has("projectHash"))?;
+    let id = record
+        .get("sessionId")
+        .text()
+        .filter(|_| record.has("projectHash"))?;
     Some(match record.get("kind").text().as_deref() {
         Some("subagent") => Identity {
             native_id: None,

@@ -28,7 +28,11 @@ impl Content {
     pub fn of(content: Raw<'_>) -> Self {
         let mut found = Self::default();
         let parts = content.items();
-        for part in if parts.is_empty() { vec![content] } else { parts } {
+        for part in if parts.is_empty() {
+            vec![content]
+        } else {
+            parts
+        } {
             let fields = part.fields();
             let text = part.text().or_else(|| fields.get("text").text());
             if let Some(text) = text.filter(|_| !fields.get("thought").is_true()) {
@@ -80,7 +84,9 @@ pub fn result(call: &ToolCall, record: &Fields<'_>) -> Option<ToolResult> {
             result.files.push(FileChange::new(path, op));
         }
         Action::Edit { changes } => {
-            let edit = changes.first().and_then(|change| edit(&change.path, &display.fields()));
+            let edit = changes
+                .first()
+                .and_then(|change| edit(&change.path, &display.fields()));
             result.files.extend(edit);
         }
         _ => {}
@@ -100,7 +106,13 @@ fn read_exit(result: &mut ToolResult) {
     result.status_inferred = true;
     result.status = match result.exit_code {
         Some(code) => ToolStatus::from_error_flag(code != 0),
-        None if killed || result.output.contains("Command was automatically cancelled") => ToolStatus::Interrupted,
+        None if killed
+            || result
+                .output
+                .contains("Command was automatically cancelled") =>
+        {
+            ToolStatus::Interrupted
+        }
         None => ToolStatus::Unknown,
     };
 }
@@ -111,7 +123,9 @@ fn read(call: &ToolCall, display: Raw<'_>, result: &ToolResult) -> FileOp {
     let is_whole = !range.is_present()
         && matches!(display.source(), "" | r#""""#)
         && result.images.is_empty()
-        && !NOT_THE_FILE.iter().any(|words| result.output.contains(words));
+        && !NOT_THE_FILE
+            .iter()
+            .any(|words| result.output.contains(words));
     if is_whole {
         FileOp::Read {
             content: result.output.clone(),
@@ -127,14 +141,18 @@ fn read(call: &ToolCall, display: Raw<'_>, result: &ToolResult) -> FileOp {
 fn edit(path: &str, display: &Fields<'_>) -> Option<FileChange> {
     let created = display.get("isNewFile").is_true();
     Some(FileChange {
-        path: display.get("filePath").string().unwrap_or_else(|| path.to_owned()),
+        path: display
+            .get("filePath")
+            .string()
+            .unwrap_or_else(|| path.to_owned()),
         op: FileOp::Write {
             content: display.get("newContent").string()?,
             created,
         },
         // Older versions do not tell a new file from an empty one.
-        before: display.get("originalContent").string().filter(|before| {
-            !created && (display.has("isNewFile") || !before.is_empty())
-        }),
+        before: display
+            .get("originalContent")
+            .string()
+            .filter(|before| !created && (display.has("isNewFile") || !before.is_empty())),
     })
 }

@@ -20,7 +20,9 @@ pub fn identify(records: &[&str]) -> Option<Identity> {
             Some("init") if event.has("session_id") => {
                 return Some(Identity::of(event.get("session_id").id()));
             }
-            Some("tool_use" | "tool_result") if event.has("tool_id") => found = Some(Identity::default()),
+            Some("tool_use" | "tool_result") if event.has("tool_id") => {
+                found = Some(Identity::default())
+            }
             _ => {}
         }
     }
@@ -79,11 +81,20 @@ impl Stream {
         let id = event.get("tool_id").id().unwrap_or_default();
         let running = self.running.remove(&id).unwrap_or_default();
         let error = event.get("error").fields().get("message").string();
-        let output = error.or_else(|| event.get("output").string()).unwrap_or_default();
-        let status = event.get("status").text().and_then(|status| outcome::status(&status, &output));
+        let output = error
+            .or_else(|| event.get("output").string())
+            .unwrap_or_default();
+        let status = event
+            .get("status")
+            .text()
+            .and_then(|status| outcome::status(&status, &output));
         // A command is a `success` whatever it exits with.
         let status = status.filter(|&status| status != ToolStatus::Ok || !running.is_command);
-        out.push(Fact::ToolResult(ToolResult::new(id, output, status.unwrap_or_default())));
+        out.push(Fact::ToolResult(ToolResult::new(
+            id,
+            output,
+            status.unwrap_or_default(),
+        )));
         if let Some(change) = running.plan.filter(|_| status == Some(ToolStatus::Ok)) {
             out.push(Fact::Plan(change));
         }
@@ -96,18 +107,22 @@ fn message(event: &Fields<'_>, out: &mut Facts) {
         Some("user") => Voice::Prompt,
         _ => Voice::Reply,
     };
-    out.push(Fact::Text(if event.get("delta").is_true() {
+    let text = if event.get("delta").is_true() {
         out.label.delta = Some("text".into());
         Text::fragment(voice, text, None)
     } else {
         Text::new(voice, text)
-    }));
+    };
+    out.push(Fact::Text(text));
 }
 
 fn finish(event: &Fields<'_>, out: &mut Facts) {
     let stats = event.get("stats");
     let models = stats.fields().get("models").fields();
-    let mut shares: Vec<_> = models.iter().map(|(model, stats)| (Some(model), stats)).collect();
+    let mut shares: Vec<_> = models
+        .iter()
+        .map(|(model, stats)| (Some(model), stats))
+        .collect();
     if shares.is_empty() {
         shares.push((None, stats));
     }
@@ -123,7 +138,12 @@ fn finish(event: &Fields<'_>, out: &mut Facts) {
         }
     }
     let end = if event.get("status").text().as_deref() == Some("error") {
-        let message = event.get("error").fields().get("message").string().unwrap_or_default();
+        let message = event
+            .get("error")
+            .fields()
+            .get("message")
+            .string()
+            .unwrap_or_default();
         if message.contains("API Error") {
             out.push(Fact::ApiError(ApiError {
                 message: message.clone(),
@@ -142,6 +162,8 @@ fn usage(stats: Raw<'_>) -> Option<Usage> {
     let stats = stats.fields();
     let count = |key| stats.get(key).count().unwrap_or(0);
     let input = stats.get("input_tokens").count()?;
-    let output = count("total_tokens").saturating_sub(input).max(count("output_tokens"));
+    let output = count("total_tokens")
+        .saturating_sub(input)
+        .max(count("output_tokens"));
     Some(Usage::from_inclusive(input, count("cached"), 0, output))
 }

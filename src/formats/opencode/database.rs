@@ -69,7 +69,11 @@ fn open(path: &Path) -> Result<Connection> {
     let mut log = path.clone().into_os_string();
     log.push("-wal");
     // Without a log nobody is writing, and a plain reader would leave one behind.
-    let mode = if Path::new(&log).exists() { "mode=ro" } else { "immutable=1" };
+    let mode = if Path::new(&log).exists() {
+        "mode=ro"
+    } else {
+        "immutable=1"
+    };
     let name = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
     let connection = Connection::open_with_flags(format!("file:{name}?{mode}"), flags)?;
@@ -79,7 +83,9 @@ fn open(path: &Path) -> Result<Connection> {
 
 fn sessions(db: &Connection) -> rusqlite::Result<Vec<Items>> {
     let mut query = db.prepare("SELECT * FROM session ORDER BY time_created, id")?;
-    let infos: Vec<Value> = query.query_map([], |row| Ok(session_info(row)))?.collect::<Result<_, _>>()?;
+    let infos: Vec<Value> = query
+        .query_map([], |row| Ok(session_info(row)))?
+        .collect::<Result<_, _>>()?;
     let parents: HashMap<&str, &str> = (infos.iter())
         .filter_map(|info| Some((info["id"].as_str()?, info["parentID"].as_str()?)))
         .collect();
@@ -95,13 +101,25 @@ fn sessions(db: &Connection) -> rusqlite::Result<Vec<Items>> {
             None => Identity::of(Some(id)),
         };
         let mut records = vec![info.to_string()];
-        let messages = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id";
+        let messages =
+            "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id";
         for (message, data) in rows(db, messages, id)? {
-            let parts = rows(db, "SELECT id, data FROM part WHERE message_id = ? ORDER BY id", &message)?;
+            let parts = rows(
+                db,
+                "SELECT id, data FROM part WHERE message_id = ? ORDER BY id",
+                &message,
+            )?;
             let parts = parts.iter().map(|(part, data)| {
-                with_ids(data, &json!({"id": part, "sessionID": id, "messageID": message}))
+                with_ids(
+                    data,
+                    &json!({"id": part, "sessionID": id, "messageID": message}),
+                )
             });
-            push_message(&mut records, with_ids(&data, &json!({"id": message, "sessionID": id})), parts);
+            push_message(
+                &mut records,
+                with_ids(&data, &json!({"id": message, "sessionID": id})),
+                parts,
+            );
         }
         sessions.push(Items { identity, records });
     }
@@ -127,7 +145,9 @@ fn session_info(row: &Row<'_>) -> Value {
 
 fn rows(db: &Connection, query: &str, owner: &str) -> rusqlite::Result<Vec<(String, String)>> {
     db.prepare_cached(query)?
-        .query_map([owner], |row| Ok((text(row.get_ref(0)?), text(row.get_ref(1)?))))?
+        .query_map([owner], |row| {
+            Ok((text(row.get_ref(0)?), text(row.get_ref(1)?)))
+        })?
         .collect()
 }
 

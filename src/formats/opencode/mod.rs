@@ -23,12 +23,19 @@ const SESSIONS: Format = Format {
 
 pub const FORMATS: &[Format] = &[
     SESSIONS,
-    Format::new::<Session>("opencode-stream", "opencode", Writing::PerProcess, identify_stream),
+    Format::new::<Session>(
+        "opencode-stream",
+        "opencode",
+        Writing::PerProcess,
+        identify_stream,
+    ),
 ];
 
 fn homes(environment: &Environment<'_>) -> Vec<PathBuf> {
     let data = (environment.variable)("XDG_DATA_HOME");
-    let folder = data.unwrap_or_else(|| environment.home.join(".local/share")).join("opencode");
+    let folder = data
+        .unwrap_or_else(|| environment.home.join(".local/share"))
+        .join("opencode");
     // A relative name is taken from the data folder.
     vec![folder.join((environment.variable)("OPENCODE_DB").unwrap_or_else(|| "opencode.db".into()))]
 }
@@ -46,7 +53,10 @@ fn identify(records: &[&str]) -> Option<Identity> {
 }
 
 fn session_identity(info: &Fields<'_>) -> Option<Identity> {
-    let id = info.get("id").text().filter(|id| id.starts_with("ses_") && info.has("time"))?;
+    let id = info
+        .get("id")
+        .text()
+        .filter(|id| id.starts_with("ses_") && info.has("time"))?;
     Some(match info.get("parentID").string() {
         Some(parent) => Identity {
             native_id: Some(parent),
@@ -60,7 +70,9 @@ fn identify_stream(records: &[&str]) -> Option<Identity> {
     records.iter().find_map(|record| {
         let event = Fields::of(record);
         let is_event = event.has("timestamp") && (event.has("part") || event.has("error"));
-        Some(Identity::of(Some(event.get("sessionID").text().filter(|_| is_event)?)))
+        Some(Identity::of(Some(
+            event.get("sessionID").text().filter(|_| is_event)?,
+        )))
     })
 }
 
@@ -85,7 +97,8 @@ fn itemise(values: &[&str]) -> anyhow::Result<Option<Vec<Items>>> {
 fn push_message(records: &mut Vec<String>, message: String, parts: impl Iterator<Item = String>) {
     let fields = Fields::of(&message);
     let (id, error) = (fields.get("id").json(), fields.get("error").json());
-    let error = (!error.is_null()).then(|| json!({"type": "error", "error": error, "messageID": id}).to_string());
+    let error = (!error.is_null())
+        .then(|| json!({"type": "error", "error": error, "messageID": id}).to_string());
     records.push(message);
     records.extend(parts.chain(error));
 }

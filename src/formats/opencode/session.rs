@@ -79,7 +79,10 @@ fn header(info: &Fields<'_>, out: &mut Facts) {
     }
     out.about(About {
         agent_version: info.get("version").string(),
-        title: info.get("title").string().filter(|title| !title.starts_with("New session - ")),
+        title: info
+            .get("title")
+            .string()
+            .filter(|title| !title.starts_with("New session - ")),
         cwd: info.get("directory").string(),
         status: time.get("archived").time().map(|_| Status::Archived),
         ..About::default()
@@ -108,7 +111,11 @@ impl Session {
             known.completed = message.completed;
             return;
         }
-        if self.recent.back().is_some_and(|last| message.created < last.created) {
+        if self
+            .recent
+            .back()
+            .is_some_and(|last| message.created < last.created)
+        {
             return self.remember(message, VecDeque::push_front);
         }
         out.push(Fact::Node(Key::of(&message.id)));
@@ -132,14 +139,19 @@ impl Session {
 
     fn part(&mut self, part: &Fields<'_>, out: &mut Facts) {
         let id = part.get("messageID").id().unwrap_or_default();
-        let mut message = self.recent.iter().rfind(|known| known.id == id).cloned().unwrap_or_else(|| {
-            let unannounced = Message {
-                id,
-                ..Message::default()
-            };
-            self.remember(unannounced.clone(), VecDeque::push_back);
-            unannounced
-        });
+        let mut message = self
+            .recent
+            .iter()
+            .rfind(|known| known.id == id)
+            .cloned()
+            .unwrap_or_else(|| {
+                let unannounced = Message {
+                    id,
+                    ..Message::default()
+                };
+                self.remember(unannounced.clone(), VecDeque::push_back);
+                unannounced
+            });
         let kind = part.get("type").string().unwrap_or_default();
         let own_time = part.get("time").fields().any(&["start", "created"]).time();
         let message_time = match kind.as_str() {
@@ -150,7 +162,9 @@ impl Session {
         out.kind(kind.clone());
         match kind.as_str() {
             "text" => self.text(part, &mut message, out),
-            "reasoning" if message.author == Author::Assistant => say(Voice::Reasoning, part, None, out),
+            "reasoning" if message.author == Author::Assistant => {
+                say(Voice::Reasoning, part, None, out)
+            }
             "file" => attachment(part, out),
             "tool" => self.turn.tool(part, self.key(&message), out),
             "patch" => self.turn.snapshot(part, out),
@@ -194,7 +208,8 @@ impl Session {
             Author::User if *message.prompt.get_or_insert(id) == id => {
                 let created = message.created.map_or(0, Time::millis);
                 let text = part.get("text").text().unwrap_or_default();
-                self.lineage.get_or_insert_with(|| Key::of(&*text).and(created.to_le_bytes()));
+                self.lineage
+                    .get_or_insert_with(|| Key::of(&*text).and(created.to_le_bytes()));
                 say(Voice::Prompt, part, Some(self.key(message)), out);
             }
             Author::User => say(Voice::Injected, part, None, out),
@@ -257,7 +272,10 @@ fn attachment(part: &Fields<'_>, out: &mut Facts) {
 }
 
 pub fn image(file: &Fields<'_>) -> Option<Image> {
-    let media_type = file.get("mime").string().filter(|mime| mime.starts_with("image/"))?;
+    let media_type = file
+        .get("mime")
+        .string()
+        .filter(|mime| mime.starts_with("image/"))?;
     let url = file.get("url").text()?;
     let data = url.split_once(";base64,").map_or(&*url, |(_, data)| data);
     Some(Image {
@@ -269,7 +287,10 @@ pub fn image(file: &Fields<'_>) -> Option<Image> {
 fn compaction(part: &Fields<'_>) -> Compaction {
     let trigger = |auto| if auto { "auto" } else { "manual" }.to_owned();
     Compaction {
-        kept: part.get("tail_start_id").id().map_or(Kept::Nothing, |id| Kept::From(Key::of(id))),
+        kept: part
+            .get("tail_start_id")
+            .id()
+            .map_or(Kept::Nothing, |id| Kept::From(Key::of(id))),
         trigger: part.get("auto").flag().map(trigger),
         ..Compaction::default()
     }
@@ -291,7 +312,11 @@ fn api_error(error: Raw<'_>) -> ApiError {
     let error = error.fields();
     let data = error.get("data").fields();
     ApiError {
-        message: data.get("message").string().or_else(|| error.get("name").string()).unwrap_or_default(),
+        message: data
+            .get("message")
+            .string()
+            .or_else(|| error.get("name").string())
+            .unwrap_or_default(),
         status: data.get("statusCode").parse(),
     }
 }

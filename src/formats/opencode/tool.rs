@@ -54,7 +54,9 @@ impl Turn {
         call.key = Some(message.and(&call.id));
         out.time = start.or(out.time);
         out.push(Fact::ToolCall(call.clone()));
-        if let (Action::Delegate { task }, Some(id)) = (&call.action, metadata.get("sessionId").id()) {
+        if let (Action::Delegate { task }, Some(id)) =
+            (&call.action, metadata.get("sessionId").id())
+        {
             out.push(Fact::Subagent(Subagent {
                 id,
                 call: Some(call.id.clone()),
@@ -70,7 +72,10 @@ impl Turn {
         };
         let mut result = ToolResult::new(&call.id, output, status);
         let attachments = state.get("attachments").items();
-        result.images = attachments.into_iter().filter_map(|file| image(&file.fields())).collect();
+        result.images = attachments
+            .into_iter()
+            .filter_map(|file| image(&file.fields()))
+            .collect();
         result.duration_ms = start.and_then(|start| end?.since(start));
         if status == ToolStatus::Ok {
             self.complete(&call, &metadata, &mut result);
@@ -86,15 +91,20 @@ impl Turn {
         match &call.action {
             Action::Shell { .. } => {
                 result.exit_code = metadata.get("exit").integer();
-                result.status = (result.exit_code)
-                    .map_or(ToolStatus::Unknown, |code| ToolStatus::from_error_flag(code != 0));
+                result.status = (result.exit_code).map_or(ToolStatus::Unknown, |code| {
+                    ToolStatus::from_error_flag(code != 0)
+                });
                 let is_verbatim = metadata.get("truncated").flag() == Some(false)
                     && result.output != "(no output)"
                     && !result.output.ends_with("_metadata>");
                 result.printed = is_verbatim.then(|| result.output.clone());
             }
-            Action::Read { path } if !result.output.contains("<type>directory</type>\n<entries>") => {
-                result.files.push(FileChange::new(path, self.read(path, &result.output)));
+            Action::Read { path }
+                if !result.output.contains("<type>directory</type>\n<entries>") =>
+            {
+                result
+                    .files
+                    .push(FileChange::new(path, self.read(path, &result.output)));
             }
             Action::Edit { changes } => {
                 result.files.clone_from(changes);
@@ -112,13 +122,19 @@ impl Turn {
 
     /// Numbered lines do not show how they end, so they give a whole file only where the turn's diff confirms it.
     fn read(&self, path: &str, output: &str) -> FileOp {
-        let numbered = output.lines().skip_while(|line| numbered_line(line).is_none());
+        let numbered = output
+            .lines()
+            .skip_while(|line| numbered_line(line).is_none());
         let lines: Vec<(usize, &str)> = numbered.map_while(numbered_line).collect();
-        let original = self.find_original(path).and_then(|at| self.originals.get(at));
+        let original = self
+            .find_original(path)
+            .and_then(|at| self.originals.get(at));
         match original {
-            Some((_, content)) if content.lines().eq(lines.iter().map(|&(_, line)| line)) => FileOp::Read {
-                content: content.clone(),
-            },
+            Some((_, content)) if content.lines().eq(lines.iter().map(|&(_, line)| line)) => {
+                FileOp::Read {
+                    content: content.clone(),
+                }
+            }
             _ => FileOp::ReadLines {
                 first_line: lines.first().map_or(1, |&(number, _)| number),
                 text: (lines.iter())
@@ -131,7 +147,12 @@ impl Turn {
 
     /// A `patch` part lists the files that differ after a step, whatever changed them.
     pub fn snapshot(&mut self, part: &Fields<'_>, out: &mut Facts) {
-        for path in part.get("files").items().into_iter().filter_map(Raw::string) {
+        for path in part
+            .get("files")
+            .items()
+            .into_iter()
+            .filter_map(Raw::string)
+        {
             let before = self.take_original(&path);
             if !self.edited.iter().any(|name| name == file_name(&path)) {
                 let reason = "it changed during this step, but not by one of its edits".to_owned();
@@ -146,11 +167,13 @@ impl Turn {
 
     fn find_original(&self, path: &str) -> Option<usize> {
         let path = path::resolve(self.cwd.as_deref(), path);
-        (self.originals.iter()).position(|(file, _)| path::resolve(self.root.as_deref(), file) == path)
+        (self.originals.iter())
+            .position(|(file, _)| path::resolve(self.root.as_deref(), file) == path)
     }
 
     fn take_original(&mut self, path: &str) -> Option<String> {
-        self.find_original(path).map(|at| self.originals.swap_remove(at).1)
+        self.find_original(path)
+            .map(|at| self.originals.swap_remove(at).1)
     }
 }
 
@@ -162,16 +185,24 @@ fn file_name(path: &str) -> &str {
 fn original(diff: Raw<'_>) -> Option<(String, String)> {
     let diff = diff.fields();
     let content = diff.get("before").string().or_else(|| {
-        let [hunk]: [patch::Hunk; 1] = patch::parse_unified(&diff.get("patch").text()?).try_into().ok()?;
+        let [hunk]: [patch::Hunk; 1] = patch::parse_unified(&diff.get("patch").text()?)
+            .try_into()
+            .ok()?;
         (hunk.old_start == Some(1)).then_some(hunk.old)
     });
-    Some((diff.get("file").string()?, content.filter(|content| !content.is_empty())?))
+    Some((
+        diff.get("file").string()?,
+        content.filter(|content| !content.is_empty())?,
+    ))
 }
 
 fn add_recorded_content(change: &mut FileChange, metadata: &Fields<'_>) {
     let diff = metadata.get("filediff").fields();
     if let Some(content) = diff.get("after").string() {
-        change.before = diff.get("before").string().filter(|before| !before.is_empty());
+        change.before = diff
+            .get("before")
+            .string()
+            .filter(|before| !before.is_empty());
         change.op = FileOp::Write {
             content,
             created: false,
@@ -190,7 +221,10 @@ fn numbered_line(line: &str) -> Option<(usize, &str)> {
 
 fn failure(error: &str) -> ToolStatus {
     let error = error.trim_start_matches("Error: ");
-    let refusals = ["The user rejected permission", "The user has specified a rule"];
+    let refusals = [
+        "The user rejected permission",
+        "The user has specified a rule",
+    ];
     if refusals.iter().any(|words| error.starts_with(words)) {
         ToolStatus::Denied
     } else if error.starts_with("Tool execution aborted") {

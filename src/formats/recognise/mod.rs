@@ -3,6 +3,10 @@
 mod conversations;
 mod document;
 mod lookalike;
+#[cfg(test)]
+pub(super) mod testing;
+#[cfg(test)]
+mod tests;
 mod transcode;
 
 use std::borrow::Cow;

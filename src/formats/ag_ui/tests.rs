@@ -18,11 +18,23 @@ fn inputs(reading: &Reading) -> Vec<&str> {
 
 #[test]
 fn history_that_runs_repeat_is_told_once() {
-    let reading = Reading::of(&FORMATS[0], include_str!("../../../tests/data/ag-ui/thread.sse"));
+    let reading = Reading::of(
+        &FORMATS[0],
+        include_str!("../../../tests/data/ag-ui/thread.sse"),
+    );
     let story = reading.story();
-    assert_eq!(story.iter().filter(|line| line.starts_with("Prompt")).count(), 2);
+    assert_eq!(
+        story
+            .iter()
+            .filter(|line| line.starts_with("Prompt"))
+            .count(),
+        2
+    );
     assert_eq!((inputs(&reading).len(), reading.results().len()), (3, 3));
-    assert_eq!(story[story.len() - 2..], ["api error Some(529)", r#"Failed("Overloaded")"#]);
+    assert_eq!(
+        story[story.len() - 2..],
+        ["api error Some(529)", r#"Failed("Overloaded")"#]
+    );
     assert_eq!(reading.tokens(), [1702, 30766, 730]);
     let is_patch = |fact: &&Fact| matches!(fact, Fact::State(StateChange::Patch(_)));
     assert_eq!(reading.facts.iter().filter(is_patch).count(), 1);
@@ -43,7 +55,10 @@ fn a_snapshot_adds_only_what_was_not_streamed() {
         ]}),
     ]);
     assert_eq!(inputs(&reading), ["{}"]);
-    assert_eq!(reading.story()[2..], ["Reply: Do", "Reply: ne", "Prompt: Tea", "result failed"]);
+    assert_eq!(
+        reading.story()[2..],
+        ["Reply: Do", "Reply: ne", "Prompt: Tea", "result failed"]
+    );
 }
 
 #[test]
@@ -59,9 +74,17 @@ fn a_chunked_call_ends_with_the_next_event() {
 
 #[test]
 fn a_status_is_unknown_unless_the_result_has_one() {
-    let result = |content| json!({"type": "TOOL_CALL_RESULT", "toolCallId": "c", "content": content});
-    let reading = read(&[result("error"), result(r#"{"ok":true}"#), result(r#"{"exitCode":1}"#)]);
-    assert_eq!(reading.story(), ["result unknown", "result ok", "result failed"]);
+    let result =
+        |content| json!({"type": "TOOL_CALL_RESULT", "toolCallId": "c", "content": content});
+    let reading = read(&[
+        result("error"),
+        result(r#"{"ok":true}"#),
+        result(r#"{"exitCode":1}"#),
+    ]);
+    assert_eq!(
+        reading.story(),
+        ["result unknown", "result ok", "result failed"]
+    );
     assert!(reading.results()[2].status_inferred);
 }
 

@@ -47,7 +47,10 @@ fn a_message_written_three_times_counts_once() {
 
 #[test]
 fn the_older_document_gives_files_as_the_log_does() {
-    let document = Reading::of(&FORMATS[0], include_str!("../../../tests/data/gemini/document.json"));
+    let document = Reading::of(
+        &FORMATS[0],
+        include_str!("../../../tests/data/gemini/document.json"),
+    );
     let results = document.results();
     assert_eq!(results, Reading::of(&FORMATS[0], CHAT).results()[1..]);
     let content = results[1].files[0].before.clone().unwrap();
@@ -57,15 +60,41 @@ fn the_older_document_gives_files_as_the_log_does() {
 #[test]
 fn a_commands_outcome_is_read_from_after_its_output() {
     for (output, code, status) in [
-        ("Output: no\nExit Code: 2\nProcess Group PGID: 7", Some(2), ToolStatus::Failed),
-        ("Output: yes\nProcess Group PGID: 7", Some(0), ToolStatus::Ok),
-        ("Output: \nSignal: 9\nProcess Group PGID: 7", None, ToolStatus::Interrupted),
+        (
+            "Output: no\nExit Code: 2\nProcess Group PGID: 7",
+            Some(2),
+            ToolStatus::Failed,
+        ),
+        (
+            "Output: yes\nProcess Group PGID: 7",
+            Some(0),
+            ToolStatus::Ok,
+        ),
+        (
+            "Output: \nSignal: 9\nProcess Group PGID: 7",
+            None,
+            ToolStatus::Interrupted,
+        ),
         ("Command moved to background", None, ToolStatus::Unknown),
     ] {
-        let result = result_of("run_shell_command", json!({"command": "make"}), "success", output);
-        assert_eq!((result.exit_code, result.status), (code, status), "{output}");
+        let result = result_of(
+            "run_shell_command",
+            json!({"command": "make"}),
+            "success",
+            output,
+        );
+        assert_eq!(
+            (result.exit_code, result.status),
+            (code, status),
+            "{output}"
+        );
     }
-    let refused = result_of("glob", json!({}), "error", "Tool execution denied by policy.");
+    let refused = result_of(
+        "glob",
+        json!({}),
+        "error",
+        "Tool execution denied by policy.",
+    );
     assert_eq!(refused.status, ToolStatus::Denied);
 }
 
@@ -73,7 +102,10 @@ fn a_commands_outcome_is_read_from_after_its_output() {
 fn part_of_a_file_is_not_its_content() {
     for (args, output) in [
         (json!({"file_path": "a", "start_line": 2}), "b\n"),
-        (json!({"file_path": "a"}), "\nIMPORTANT: The file content has been truncated.\na"),
+        (
+            json!({"file_path": "a"}),
+            "\nIMPORTANT: The file content has been truncated.\na",
+        ),
     ] {
         let result = result_of("read_file", args, "success", output);
         assert!(matches!(result.files[0].op, FileOp::ReadLines { .. }));
@@ -91,7 +123,10 @@ fn a_rewind_drops_the_message_that_it_names() {
 #[test]
 fn a_subagent_is_known_by_its_header_and_found_by_its_folder() {
     let subagent = identify(&[r#"{"sessionId":"c","projectHash":"p","kind":"subagent"}"#]).unwrap();
-    assert_eq!((subagent.native_id, subagent.scope), (None, Scope::agent("c")));
+    assert_eq!(
+        (subagent.native_id, subagent.scope),
+        (None, Scope::agent("c"))
+    );
     let folder = |id| companions(Path::new("chats/s.jsonl"), &Identity::of(Some(id))).folder;
     assert_eq!(folder("a-1"), Some("chats/a-1".into()));
     assert_eq!(folder("../.."), None);
@@ -99,7 +134,10 @@ fn a_subagent_is_known_by_its_header_and_found_by_its_folder() {
 
 #[test]
 fn the_streams_output_includes_thoughts() {
-    let reading = Reading::of(&FORMATS[1], include_str!("../../../tests/data/gemini-stream/run.jsonl"));
+    let reading = Reading::of(
+        &FORMATS[1],
+        include_str!("../../../tests/data/gemini-stream/run.jsonl"),
+    );
     assert_eq!(reading.tokens(), [3710, 85841, 1897]);
     assert_eq!(reading.results().len(), 3);
     assert_eq!(reading.story().last().unwrap(), "Completed");

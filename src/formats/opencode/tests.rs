@@ -38,10 +38,18 @@ fn an_export_gives_its_conversation_and_counts_usage_once() {
 
 #[test]
 fn only_a_turns_diff_makes_numbered_lines_a_whole_file() {
-    let content = "# todo-app\n\nA tiny to-do list. Titles may hold any language: Café, 買い物, ✅.\n".to_owned();
-    let stream = Reading::of(&FORMATS[1], include_str!("../../../tests/data/opencode-stream/run.jsonl"));
+    let content =
+        "# todo-app\n\nA tiny to-do list. Titles may hold any language: Café, 買い物, ✅.\n"
+            .to_owned();
+    let stream = Reading::of(
+        &FORMATS[1],
+        include_str!("../../../tests/data/opencode-stream/run.jsonl"),
+    );
     let (first_line, text) = (1, content.clone());
-    assert_eq!(stream.results()[0].files[0].op, FileOp::ReadLines { first_line, text });
+    assert_eq!(
+        stream.results()[0].files[0].op,
+        FileOp::ReadLines { first_line, text }
+    );
     assert_eq!(stream.tokens(), [2253, 52650, 1170]);
     let export = Reading::of(&SESSIONS, EXPORT);
     assert_eq!(export.results()[1].files[0].before.as_ref(), Some(&content));
@@ -59,9 +67,17 @@ fn a_forks_copy_has_the_same_keys() {
             _ => None,
         };
         // The sample begins with a compaction, before any prompt.
-        Reading::of(&SESSIONS, export).facts.into_iter().filter_map(key).skip(1).collect()
+        Reading::of(&SESSIONS, export)
+            .facts
+            .into_iter()
+            .filter_map(key)
+            .skip(1)
+            .collect()
     };
-    let fork = EXPORT.replace("ses_", "ses_x").replace("msg_", "msg_x").replace("prt_", "prt_x");
+    let fork = EXPORT
+        .replace("ses_", "ses_x")
+        .replace("msg_", "msg_x")
+        .replace("prt_", "prt_x");
     assert_eq!(keys(EXPORT).len(), 9);
     assert_eq!(keys(EXPORT), keys(&fork));
 }
@@ -81,14 +97,31 @@ fn failures_are_told_apart() {
             bash(json!({"status": "running"})),
         ],
     );
-    let statuses: Vec<_> = reading.results().iter().map(|result| result.status).collect();
-    assert_eq!(statuses, [ToolStatus::Failed, ToolStatus::Denied, ToolStatus::Interrupted]);
-    assert_eq!(reading.story()[7..], ["api error Some(529)", r#"Failed("Busy")"#]);
+    let statuses: Vec<_> = reading
+        .results()
+        .iter()
+        .map(|result| result.status)
+        .collect();
+    assert_eq!(
+        statuses,
+        [
+            ToolStatus::Failed,
+            ToolStatus::Denied,
+            ToolStatus::Interrupted
+        ]
+    );
+    assert_eq!(
+        reading.story()[7..],
+        ["api error Some(529)", r#"Failed("Busy")"#]
+    );
 }
 
 #[test]
 fn a_change_that_no_edit_made_leaves_the_file_unknown() {
-    let reading = reply(json!({}), &[json!({"type": "patch", "files": ["/app/a.lock"]})]);
+    let reading = reply(
+        json!({}),
+        &[json!({"type": "patch", "files": ["/app/a.lock"]})],
+    );
     let Some(Fact::File { change, .. }) = reading.facts.last() else {
         panic!("{reading:?}");
     };
@@ -129,7 +162,10 @@ fn a_database_is_read_in_use_and_left_as_it_was() {
         ]
     );
     let grandchild = &sessions[2].identity;
-    assert_eq!((grandchild.native_id.as_deref(), grandchild.scope.agent_id()), (Some("ses_a"), Some("ses_c")));
+    assert_eq!(
+        (grandchild.native_id.as_deref(), grandchild.scope.agent_id()),
+        (Some("ses_a"), Some("ses_c"))
+    );
 
     drop(writer);
     assert_eq!(database::read(&path).unwrap().unwrap().1, sessions);
@@ -140,7 +176,10 @@ fn a_database_is_read_in_use_and_left_as_it_was() {
 fn another_database_is_not_opencodes() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("other.db");
-    Connection::open(&path).unwrap().execute("CREATE TABLE session (id)", []).unwrap();
+    Connection::open(&path)
+        .unwrap()
+        .execute("CREATE TABLE session (id)", [])
+        .unwrap();
     assert!(database::read(&path).unwrap().is_none());
 }
 
@@ -149,9 +188,19 @@ fn variables_move_the_database() {
     let found = |set: &[(&str, &str)]| {
         let variable = |name: &str| Some(set.iter().find(|(key, _)| *key == name)?.1.into());
         let home = Path::new("/home/a");
-        homes(&Environment { home, variable: &variable }).remove(0)
+        homes(&Environment {
+            home,
+            variable: &variable,
+        })
+        .remove(0)
     };
-    assert_eq!(found(&[]), Path::new("/home/a/.local/share/opencode/opencode.db"));
-    assert_eq!(found(&[("XDG_DATA_HOME", "/d"), ("OPENCODE_DB", "x.db")]), Path::new("/d/opencode/x.db"));
+    assert_eq!(
+        found(&[]),
+        Path::new("/home/a/.local/share/opencode/opencode.db")
+    );
+    assert_eq!(
+        found(&[("XDG_DATA_HOME", "/d"), ("OPENCODE_DB", "x.db")]),
+        Path::new("/d/opencode/x.db")
+    );
     assert_eq!(found(&[("OPENCODE_DB", "/x.db")]), Path::new("/x.db"));
 }

@@ -25,7 +25,6 @@ impl Conversations {
                     .collect();
                 (known.into_iter().collect(), owners)
             }
-            _ if is_one(format, &first, records) => (Vec::new(), Vec::new()),
             _ => concatenated(format, records),
         };
         if identities.is_empty() {
@@ -105,13 +104,8 @@ fn owned_by<T>(all: &mut [T], owner: Option<usize>) -> &mut [T] {
 }
 
 /// Whether the records of a format that has one conversation a file are those of one file.
-pub fn is_one(format: &'static Format, first: &Identity, records: &[&str]) -> bool {
-    let mut ids = records
-        .iter()
-        .filter_map(|record| native_id(format, record));
-    let (start, end) = (ids.next(), ids.next_back());
-    let is_first = |id: Option<String>| id.is_none() || id == first.native_id;
-    (is_first(start) && is_first(end)) || concatenated(format, records).0.len() < 2
+pub fn is_one(format: &'static Format, records: &[&str]) -> bool {
+    concatenated(format, records).0.is_empty()
 }
 
 fn native_id(format: &Format, record: &str) -> Option<String> {
@@ -119,6 +113,7 @@ fn native_id(format: &Format, record: &str) -> Option<String> {
 }
 
 /// Takes apart files that were joined: a record that names another conversation starts or resumes it.
+/// Both lists are empty if there is only one.
 fn concatenated(format: &'static Format, records: &[&str]) -> (Vec<Identity>, Vec<Option<usize>>) {
     let mut ids = IndexSet::new();
     let mut members: Vec<Vec<&str>> = Vec::new();
@@ -140,6 +135,9 @@ fn concatenated(format: &'static Format, records: &[&str]) -> (Vec<Identity>, Ve
             own.push(record);
         }
         owners.push(Some(current));
+    }
+    if ids.len() < 2 {
+        return Default::default();
     }
     let identity = |(id, own): (String, Vec<&str>)| {
         identify(&own, Some(format)).map_or_else(|| Identity::of(Some(id)), |(_, found)| found)

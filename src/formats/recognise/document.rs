@@ -112,6 +112,8 @@ impl Document {
                 .collect()
         };
         itemise(format, &readable, broken).or_else(|| {
+            // Half of a log's first line is no document: the rest may be on its way.
+            self.first_whole()?;
             let records: Vec<&str> = self.values.iter().map(Value::text).collect();
             Some(Ok(
                 Conversations::of(format, identity, &records).into_items(&records)

@@ -54,7 +54,7 @@ pub fn log_head(
     let (format, identity) = identify(&records, forced)?;
     let is_plain = matches!(format.shape, Shape::Log)
         && !log.is_run_together()
-        && conversations::is_one(format, &identity, &records);
+        && conversations::is_one(format, &records);
     is_plain.then_some((format, identity))
 }
 

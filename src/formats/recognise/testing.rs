@@ -31,9 +31,15 @@ impl Reading {
             for (seq, line) in (1..).zip(records(part, file)) {
                 let mut reader = (part.format.reader)(checkpoint.as_deref()).unwrap();
                 let mut out = Facts::new(seq, part.identity.scope.clone());
-                reading.damage.extend(record::read(&mut *reader, line, &mut out));
-                reading.facts.extend(out.events.into_iter().map(|event| event.fact));
-                reading.unknown.extend(out.label.unknown.then(|| out.label.kind.into_owned()));
+                reading
+                    .damage
+                    .extend(record::read(&mut *reader, line, &mut out));
+                reading
+                    .facts
+                    .extend(out.events.into_iter().map(|event| event.fact));
+                reading
+                    .unknown
+                    .extend(out.label.unknown.then(|| out.label.kind.into_owned()));
                 checkpoint = Some(reader.checkpoint());
             }
         }

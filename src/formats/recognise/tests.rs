@@ -36,7 +36,10 @@ fn init(session: &str) -> Value {
 }
 
 fn utf16(text: &str) -> Vec<u8> {
-    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+    format!("\u{feff}{text}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect()
 }
 
 /// Each part's native id and the text of its records.
@@ -45,17 +48,31 @@ fn split(file: impl AsRef<[u8]>) -> Vec<(String, String)> {
         let text = String::from_utf8_lossy(&records(part, file.as_ref()).concat()).into_owned();
         (part.identity.native_id.clone().unwrap_or_default(), text)
     };
-    whole_file(file.as_ref(), None).unwrap().iter().map(part).collect()
+    whole_file(file.as_ref(), None)
+        .unwrap()
+        .iter()
+        .map(part)
+        .collect()
 }
 
 #[test]
 fn the_quick_way_agrees_with_the_whole_file() {
     for (name, path, text) in samples() {
         let parts = whole_file(text.as_bytes(), None).unwrap();
-        assert!(parts.iter().all(|part| part.format.name == name), "{path:?}");
+        assert!(
+            parts.iter().all(|part| part.format.name == name),
+            "{path:?}"
+        );
         if let Some((format, identity)) = log_head(text.as_bytes(), None) {
-            let found: Vec<_> = parts.iter().map(|part| (part.format.name, &part.identity, &part.records)).collect();
-            assert_eq!(found, [(format.name, &identity, &Records::WholeFile)], "{path:?}");
+            let found: Vec<_> = parts
+                .iter()
+                .map(|part| (part.format.name, &part.identity, &part.records))
+                .collect();
+            assert_eq!(
+                found,
+                [(format.name, &identity, &Records::WholeFile)],
+                "{path:?}"
+            );
         }
     }
 }
@@ -66,7 +83,9 @@ fn no_other_format_claims_a_sample() {
         for other in crate::formats::all().filter(|format| format.name != name) {
             let claims: Choose<'_> = &|records| identify(records, Some(other));
             let text = text.as_bytes();
-            let parts = Log::of(text).parts(claims).or_else(|| Document::of(text).parts(claims));
+            let parts = Log::of(text)
+                .parts(claims)
+                .or_else(|| Document::of(text).parts(claims));
             assert!(parts.is_none(), "{other:?} claims {path:?}");
         }
     }
@@ -75,7 +94,13 @@ fn no_other_format_claims_a_sample() {
 #[test]
 fn joined_logs_keep_their_line_numbers() {
     let reply = json!({"type": "message", "timestamp": 1});
-    let file = log(&[init("one"), reply.clone(), init("two"), reply.clone(), init("one")]);
+    let file = log(&[
+        init("one"),
+        reply.clone(),
+        init("two"),
+        reply.clone(),
+        init("one"),
+    ]);
     assert!(log_head(file.as_bytes(), None).is_none());
     let (one, two) = (init("one"), init("two"));
     assert_eq!(
@@ -100,9 +125,18 @@ fn a_conversation_that_continues_under_another_id_is_one() {
 #[test]
 fn the_lines_of_a_growing_file_only_grow() {
     let events = [start("a"), step(), start("b"), step(), start("a"), step()];
-    let spread = |event| format!("data: {}\n\n", format!("{event:#}").replace('\n', "\ndata: "));
+    let spread = |event| {
+        format!(
+            "data: {}\n\n",
+            format!("{event:#}").replace('\n', "\ndata: ")
+        )
+    };
     let events_in_lines: String = events.iter().map(spread).collect();
-    for file in [log(&events).into_bytes(), utf16(&log(&events)), events_in_lines.into_bytes()] {
+    for file in [
+        log(&events).into_bytes(),
+        utf16(&log(&events)),
+        events_in_lines.into_bytes(),
+    ] {
         let whole = split(&file);
         assert_eq!(whole.len(), 2);
         for end in (0..file.len()).filter(|&end| whole_file(&file[..end], None).is_ok()) {
@@ -112,7 +146,10 @@ fn the_lines_of_a_growing_file_only_grow() {
                     .flatten()
                     .copied()
                     .collect();
-                assert!(id == whole_id && whole_text.as_bytes().starts_with(&finished), "{text}");
+                assert!(
+                    id == whole_id && whole_text.as_bytes().starts_with(&finished),
+                    "{text}"
+                );
             }
         }
     }
@@ -122,13 +159,24 @@ fn the_lines_of_a_growing_file_only_grow() {
 fn a_document_that_is_cut_short_keeps_its_whole_items_and_says_so() {
     let prompt = |id| json!({"id": id, "type": "user", "content": id});
     let chat = json!({"sessionId": "s", "projectHash": "p", "messages": [prompt("a"), prompt("b"), prompt("cut")]});
-    let events = ["a", "b", "cut"].map(|id| json!({"type": "TEXT_MESSAGE_CHUNK", "role": "user", "messageId": id, "delta": id}));
-    for text in [chat.to_string(), format!("{chat:#}"), format!("{:#}", json!(events))] {
+    let events = ["a", "b", "cut"].map(
+        |id| json!({"type": "TEXT_MESSAGE_CHUNK", "role": "user", "messageId": id, "delta": id}),
+    );
+    for text in [
+        chat.to_string(),
+        format!("{chat:#}"),
+        format!("{:#}", json!(events)),
+    ] {
         let at = text.find("cut").unwrap();
         for end in [at, text[..at].rfind('{').unwrap()] {
             let file = &text.as_bytes()[..end];
             let reading = Reading::of_parts(&whole_file(file, None).unwrap(), file);
-            assert_eq!(reading.story(), ["Prompt: a", "Prompt: b"], "{}", &text[..end]);
+            assert_eq!(
+                reading.story(),
+                ["Prompt: a", "Prompt: b"],
+                "{}",
+                &text[..end]
+            );
             assert_eq!(reading.damage.len(), 1);
         }
     }
@@ -136,7 +184,11 @@ fn a_document_that_is_cut_short_keeps_its_whole_items_and_says_so() {
 
 #[test]
 fn a_broken_item_of_an_array_costs_no_other() {
-    let file = format!("{:#}", json!([start("a"), {"type": "RAW", "x": "bad"}, step()])).replace("bad\"", "bad");
+    let file = format!(
+        "{:#}",
+        json!([start("a"), {"type": "RAW", "x": "bad"}, step()])
+    )
+    .replace("bad\"", "bad");
     let parts = whole_file(file.as_bytes(), None).unwrap();
     assert_eq!(Reading::of_parts(&parts, file.as_bytes()).damage.len(), 1);
     assert_eq!(records(&parts[0], &[])[2], step().to_string().as_bytes());
@@ -159,8 +211,14 @@ fn what_is_no_trace_is_named() {
         (b"a,b\n1,2\n", "CSV"),
         (b"\x89PNG\r\n", "a PNG image"),
         (b"\x01\x02\xF0\x03\x04", "binary data"),
-        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-        (b"{\n  \"name\": 1,\n  \"version\": 2\n}", "has name, version"),
+        (
+            b"version https://git-lfs.github.com/spec/v1\n",
+            "git lfs pull",
+        ),
+        (
+            b"{\n  \"name\": 1,\n  \"version\": 2\n}",
+            "has name, version",
+        ),
         (b"[]", "holds no records"),
         (b"{\n'a': 1}", "key must be a string at line 2"),
         (b"Error: no such session\n", "text without JSON"),
@@ -174,8 +232,15 @@ fn what_is_no_trace_is_named() {
 /// Every value inside a JSON value, by pointer.
 fn pointers(value: &Value, at: &str, found: &mut Vec<String>) {
     let children: Vec<(String, &Value)> = match value {
-        Value::Object(fields) => fields.iter().map(|(key, child)| (key.replace('~', "~0").replace('/', "~1"), child)).collect(),
-        Value::Array(items) => items.iter().enumerate().map(|(index, child)| (index.to_string(), child)).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, child)| (key.replace('~', "~0").replace('/', "~1"), child))
+            .collect(),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .map(|(index, child)| (index.to_string(), child))
+            .collect(),
         _ => Vec::new(),
     };
     for (key, child) in children {

@@ -16,6 +16,7 @@ mod pi;
 mod pling;
 mod provider;
 mod reader;
+mod recent;
 pub mod recognise;
 pub mod record;
 mod rpc;
@@ -26,6 +27,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 pub use reader::{Facts, Reader, Resumable, resume};
+use recent::Recent;
 
 use crate::model::{Fact, Key, Request, Scope, Seq};
 

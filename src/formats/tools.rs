@@ -128,7 +128,7 @@ fn action(name: &str, input: &Json) -> Option<Action> {
             query: text(QUERY).unwrap_or_default(),
         }),
         Family::Write => edit(vec![write(&arguments)]),
-        Family::Replace => edit(replacements(&arguments)),
+        Family::Replace => edit(edits(&arguments)),
         Family::Patch => Some(Action::Edit {
             changes: patch::parse_codex(&text(&["input", "patch", "patchText"])?)
                 .unwrap_or_default(),
@@ -138,7 +138,7 @@ fn action(name: &str, input: &Json) -> Option<Action> {
         Family::Editor => match arguments.get("command").text()?.as_ref() {
             "view" => text(PATH).map(|path| Action::Read { path }),
             "create" => edit(vec![write(&arguments)]),
-            "str_replace" => edit(replacements(&arguments)),
+            "str_replace" => edit(edits(&arguments)),
             _ => edit(vec![not_spelled_out()]),
         },
         Family::Shell => Some(Action::Shell {
@@ -172,29 +172,39 @@ fn write(arguments: &Fields<'_>) -> FileOp {
     }
 }
 
-fn replacements(arguments: &Fields<'_>) -> Vec<FileOp> {
-    let edits = arguments.get("edits").items();
-    if edits.is_empty() {
-        return vec![replacement(arguments)];
+/// An edit tool takes a list of `edits`, or the fields of one.
+fn edits(arguments: &Fields<'_>) -> Vec<FileOp> {
+    let listed = replacements(arguments.get("edits"));
+    if listed.is_empty() {
+        vec![replacement(arguments)]
+    } else {
+        listed
     }
-    let each = edits.into_iter().map(|edit| replacement(&edit.fields()));
-    each.collect()
+}
+
+/// A list of edits, each an old and a new text.
+pub fn replacements(list: Raw<'_>) -> Vec<FileOp> {
+    let edits = list.items().into_iter();
+    edits.map(|edit| replacement(&edit.fields())).collect()
 }
 
 fn replacement(edit: &Fields<'_>) -> FileOp {
     let several = edit.get("expected_replacements").count() > Some(1);
     match (edit.any(OLD).string(), edit.any(NEW).string()) {
-        // Replacing nothing is how these tools create a file.
-        (Some(old), Some(content)) if old.is_empty() => FileOp::Write {
-            content,
-            created: false,
-        },
-        (Some(old), Some(new)) => FileOp::Replace {
-            old,
-            new,
-            all: several || edit.any(ALL).is_true(),
-        },
+        (Some(old), Some(new)) => replace(old, new, several || edit.any(ALL).is_true()),
         _ => not_spelled_out(),
+    }
+}
+
+pub fn replace(old: String, new: String, all: bool) -> FileOp {
+    // Replacing nothing is how these tools create a file.
+    if old.is_empty() {
+        FileOp::Write {
+            content: new,
+            created: false,
+        }
+    } else {
+        FileOp::Replace { old, new, all }
     }
 }
 

@@ -1,0 +1,284 @@
+//! What a tool's result says: how the call ended, and what it showed of files, the plan and subagents.
+
+use serde::{Deserialize, Serialize};
+
+use super::conversation::INTERRUPTED;
+use super::row::{Block, Detail, Excerpt, Row, blocks};
+use crate::formats::fields::Fields;
+use crate::formats::{Facts, tools};
+use crate::model::{
+    Action, Fact, FileChange, FileOp, Key, Permission, PlanChange, PlanStatus, Subagent, ToolCall,
+    ToolResult, ToolStatus,
+};
+
+/// How refusals begin in versions that have no field for them.
+const REFUSALS: &[&str] = &[
+    "The user doesn't want to",
+    "Claude requested permissions to",
+    "Permission to use ",
+    "Permission for this ",
+    "This command requires approval",
+];
+
+/// `Read` stops after this many lines, and cuts a line at this many UTF-16 units.
+const READ_LIMIT: usize = 2000;
+
+/// What must be remembered of a call to make sense of its result.
+#[derive(Serialize, Deserialize)]
+pub enum Awaited {
+    Read {
+        path: String,
+        limit: Option<usize>,
+    },
+    Shell {
+        background: bool,
+    },
+    Plan(PlanChange),
+    /// A plan item, whose id only the result gives.
+    NewItem(String),
+    Subagent {
+        prompt: Key,
+        link: Subagent,
+    },
+}
+
+pub fn awaited(call: &mut ToolCall) -> Option<Awaited> {
+    let arguments = || Fields::of(call.input.as_str());
+    match &mut call.action {
+        Action::Read { path } => Some(Awaited::Read {
+            path: path.clone(),
+            limit: arguments().get("limit").parse(),
+        }),
+        Action::Shell { .. } => Some(Awaited::Shell {
+            background: arguments().get("run_in_background").is_true(),
+        }),
+        Action::Plan if call.name == "TaskCreate" => {
+            arguments().get("subject").string().map(Awaited::NewItem)
+        }
+        Action::Plan => tools::plan_change(call).map(Awaited::Plan),
+        Action::Delegate { task } if matches!(call.name.as_str(), "Task" | "Agent") => {
+            Some(Awaited::Subagent {
+                prompt: Key::of(task),
+                link: Subagent {
+                    id: String::new(),
+                    call: Some(call.id.clone()),
+                    task: arguments().get("description").string(),
+                    name: arguments().get("subagent_type").string(),
+                },
+            })
+        }
+        Action::Edit { changes } => {
+            changes
+                .iter_mut()
+                .for_each(|change| settle(&mut change.op, None));
+            None
+        }
+        _ => None,
+    }
+}
+
+pub fn read(block: Block<'_>, awaited: Option<Awaited>, row: &mut Row<'_>, out: &mut Facts) {
+    let mut detail = row.tool_use_result.0.take().unwrap_or_default();
+    let mut result = shown(block);
+    result.duration_ms = detail.duration_ms.count();
+    result.side_file = side_file(&result.output, &detail);
+    judge(&mut result, row, &detail, out);
+    let succeeded = result.status == ToolStatus::Ok && detail.success.flag() != Some(false);
+    if succeeded {
+        result.files = files(&mut detail);
+    }
+    let mut then = None;
+    match awaited {
+        Some(Awaited::Shell { .. }) if result.status == ToolStatus::Failed => {
+            result.exit_code = result.output.lines().next().and_then(tools::exit_code);
+        }
+        Some(Awaited::Subagent { link, .. }) => {
+            let id = detail.agent_id.take().or_else(|| agent_id(&result.output));
+            then = id.map(|id| Fact::Subagent(Subagent { id, ..link }));
+        }
+        _ if !succeeded => {}
+        // The command has only been started, or was stopped: how it ends is not here.
+        Some(Awaited::Shell { background })
+            if background
+                || detail.background_task_id.is_present()
+                || detail.interrupted.is_true() =>
+        {
+            result.status = ToolStatus::Unknown;
+        }
+        Some(Awaited::Read { path, limit }) if detail.kind.get().is_none() => {
+            let op = numbered_lines(&result.output, limit);
+            result.files.extend(op.map(|op| FileChange::new(path, op)));
+        }
+        Some(Awaited::Plan(change)) => then = Some(Fact::Plan(change)),
+        Some(Awaited::NewItem(text)) => then = new_item(text, &result.output).map(Fact::Plan),
+        _ => {}
+    }
+    out.push(Fact::ToolResult(result));
+    then.into_iter().for_each(|fact| out.push(fact));
+}
+
+fn shown(block: Block<'_>) -> ToolResult {
+    let status = ToolStatus::from_error_flag(block.is_error.is_true());
+    let mut result = ToolResult::new(block.id.as_str(), "", status);
+    for mut part in blocks(block.content) {
+        match part.text.take().or_else(|| part.name.take()) {
+            Some(text) if result.output.is_empty() => result.output = text,
+            Some(text) => result.output.extend(["\n", &text]),
+            None if part.kind.as_str() == "image" => result.images.push(part.image()),
+            None => {}
+        }
+    }
+    result
+}
+
+/// Tells refusals and interruptions from other failures, and notes where leave was asked.
+fn judge(result: &mut ToolResult, row: &Row<'_>, detail: &Detail<'_>, out: &mut Facts) {
+    let metas = row.tool_result_meta.items().into_iter();
+    let streamed = metas
+        .map(|meta| meta.fields())
+        .find(|meta| meta.get("id").text().is_some_and(|id| id == result.id))
+        .map(|meta| meta.get("permission_decision").fields());
+    let decision = streamed.as_ref().unwrap_or(&row.permission_decision);
+    if result.status == ToolStatus::Failed {
+        let words = result.output.trim_start_matches("<tool_use_error>");
+        let rejected = decision.get("decision").text().as_deref() == Some("reject");
+        (result.status, result.status_inferred) = if detail.interrupted.is_true() {
+            (ToolStatus::Interrupted, false)
+        } else if words.starts_with(INTERRUPTED) {
+            (ToolStatus::Interrupted, true)
+        } else if rejected || row.tool_denial_kind.is_present() {
+            (ToolStatus::Denied, false)
+        } else if REFUSALS.iter().any(|lead| words.starts_with(lead)) {
+            (ToolStatus::Denied, true)
+        } else {
+            (ToolStatus::Failed, false)
+        };
+    }
+    let denied = result.status == ToolStatus::Denied;
+    let source = decision.get("source").text();
+    if denied || source.is_some_and(|source| source.starts_with("user")) {
+        out.push(Fact::Permission(Permission {
+            call: Some(result.id.clone()),
+            granted: Some(!denied),
+        }));
+    }
+}
+
+fn side_file(output: &str, detail: &Detail<'_>) -> Option<String> {
+    let path = detail.persisted_output_path.get().or_else(|| {
+        let note = output.strip_prefix("<persisted-output>")?;
+        note.split_once("saved to: ")?.1.lines().next()
+    })?;
+    let name = path.trim_end().rsplit(['/', '\\']).next()?;
+    Some(format!("tool-results/{name}"))
+}
+
+fn agent_id(output: &str) -> Option<String> {
+    let stated = output
+        .lines()
+        .rev()
+        .find_map(|line| line.strip_prefix("agentId: "))?;
+    stated.split_whitespace().next().map(str::to_owned)
+}
+
+fn new_item(text: String, output: &str) -> Option<PlanChange> {
+    let (id, _) = output.strip_prefix("Task #")?.split_once(' ')?;
+    Some(PlanChange::Set {
+        id: id.to_owned(),
+        text: Some(text),
+        status: Some(PlanStatus::Pending),
+    })
+}
+
+fn files(detail: &mut Detail<'_>) -> Vec<FileChange> {
+    if let Some(excerpt) = detail.file.0.take() {
+        return Vec::from_iter(read_excerpt(excerpt));
+    }
+    let Some(path) = detail.file_path.take() else {
+        return Vec::new();
+    };
+    let created = detail.kind.as_str() == "create";
+    let mut ops = match (detail.old_string.take(), detail.new_string.take()) {
+        (Some(old), Some(new)) => vec![tools::replace(old, new, detail.replace_all.is_true())],
+        _ if created || detail.kind.as_str() == "update" => {
+            let content = detail.content.string();
+            Vec::from_iter(content.map(|content| FileOp::Write { content, created }))
+        }
+        _ => tools::replacements(detail.edits),
+    };
+    // The original is left empty where it was too large to keep, or there was none.
+    let mut before = detail.original_file.take().filter(|text| !text.is_empty());
+    for (index, op) in ops.iter_mut().enumerate() {
+        settle(op, before.as_deref().filter(|_| index == 0));
+    }
+    let change = |op| FileChange {
+        before: before.take(),
+        ..FileChange::new(&path, op)
+    };
+    ops.into_iter().map(change).collect()
+}
+
+/// `Edit` also removes the line end that follows a text it deletes, so the outcome depends on the file.
+fn settle(op: &mut FileOp, before: Option<&str>) {
+    if let FileOp::Replace { old, new, .. } = op
+        && new.is_empty()
+        && !old.ends_with('\n')
+    {
+        match before {
+            Some(before) if before.contains(&format!("{old}\n")) => old.push('\n'),
+            Some(_) => {}
+            None => {
+                let reason = "the edit may also have removed a line end".to_owned();
+                *op = FileOp::Unknown { reason };
+            }
+        }
+    }
+}
+
+pub fn read_excerpt(mut excerpt: Excerpt<'_>) -> Option<FileChange> {
+    let first = excerpt.start_line.parse().unwrap_or(1_usize).max(1);
+    let counts = excerpt.num_lines.parse().zip(excerpt.total_lines.parse());
+    let to_end = counts.is_some_and(|(shown, total)| first.saturating_add(shown) > total);
+    let mut text = excerpt.content.take()?;
+    let capped = excerpt.truncated_by_token_cap.is_true();
+    if capped {
+        text.truncate(text.rfind('\n').unwrap_or(0));
+    }
+    let op = lines_read(text, first, to_end && !capped);
+    Some(FileChange::new(excerpt.file_path.take()?, op))
+}
+
+/// `text` is lines joined by line ends, where a file that ends in one has an empty last line.
+fn lines_read(mut text: String, first_line: usize, to_end: bool) -> FileOp {
+    let cut = |line: &str| line.len() >= READ_LIMIT && line.encode_utf16().count() == READ_LIMIT;
+    if text.len() >= READ_LIMIT && text.split('\n').any(cut) {
+        text.clear();
+    } else if to_end && first_line == 1 {
+        return FileOp::Read { content: text };
+    } else if !to_end && !text.is_empty() {
+        text.push('\n');
+    }
+    FileOp::ReadLines { first_line, text }
+}
+
+/// The file behind the numbered lines that the model saw, for rows that keep nothing else.
+fn numbered_lines(output: &str, limit: Option<usize>) -> Option<FileOp> {
+    fn split(line: &str) -> Option<(usize, &str)> {
+        let (number, text) = line.split_once(['\t', '→']).unwrap_or((line, ""));
+        Some((number.trim_start().parse().ok()?, text))
+    }
+    let mut lines = output.split('\n').peekable();
+    let (first, _) = split(lines.peek()?)?;
+    let mut found: Vec<&str> = Vec::new();
+    while let Some((number, text)) = lines.peek().and_then(|line| split(line))
+        && number.checked_sub(first) == Some(found.len())
+    {
+        found.push(text);
+        lines.next();
+    }
+    // Any note but the standing one about malware may say that the file goes on.
+    let note = lines.find(|line| !matches!(line.trim(), "" | "<system-reminder>"));
+    let plain = note.is_none_or(|note| note.starts_with("Whenever you read a file"));
+    let to_end = plain && found.len() < limit.unwrap_or(READ_LIMIT);
+    Some(lines_read(found.join("\n"), first.max(1), to_end))
+}

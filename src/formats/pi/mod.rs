@@ -1,3 +1,51 @@
-use super::Format;
+//! Pi's session files, its JSON event stream, and the same events as an extension records them.
 
-pub const FORMATS: &[Format] = &[];
+mod agent_loop;
+mod conversation;
+mod entry;
+mod events;
+mod outcome;
+mod prompt;
+mod session;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+use super::{Environment, Format, Shape, Writing};
+
+const AGENT: &str = "pi";
+
+pub const FORMATS: &[Format] = &[
+    Format {
+        homes: sessions,
+        ..Format::new::<session::Session>("pi", AGENT, Writing::Native, session::identify)
+    },
+    Format::new::<events::Events>("pi-stream", AGENT, Writing::PerProcess, events::identify),
+    Format {
+        shape: Shape::Document(agent_loop::ungroup),
+        homes: |environment| {
+            // The extension that saves these does not follow Pi's variables.
+            let usual = environment.home.join(".pi/agent");
+            vec![usual.join("agent-loop-debugger/traces")]
+        },
+        ..Format::new::<agent_loop::AgentLoop>(
+            "agent-loop",
+            AGENT,
+            Writing::PerProcess,
+            agent_loop::identify,
+        )
+    },
+];
+
+fn sessions(environment: &Environment<'_>) -> Vec<PathBuf> {
+    let folder = |variable| {
+        let path = (environment.variable)(variable)?;
+        let below_home = path
+            .strip_prefix("~")
+            .map(|rest| environment.home.join(rest));
+        Some(below_home.unwrap_or(path))
+    };
+    let agent = folder("PI_CODING_AGENT_DIR").unwrap_or_else(|| environment.home.join(".pi/agent"));
+    vec![folder("PI_CODING_AGENT_SESSION_DIR").unwrap_or_else(|| agent.join("sessions"))]
+}

@@ -1,3 +1,52 @@
-use super::Format;
+//! OpenAI Codex: its own rollout files, the stream of `codex exec --json`, and app-server logs.
 
-pub const FORMATS: &[Format] = &[];
+mod app_server;
+pub mod changes;
+mod item;
+pub mod output;
+mod rollout;
+mod stream;
+#[cfg(test)]
+pub mod tests;
+
+use super::fields::Raw;
+use super::{Format, Shape, Writing};
+use crate::model::Usage;
+
+pub const FORMATS: &[Format] = &[
+    Format {
+        homes: rollout::homes,
+        companions: Some(rollout::companions),
+        ..Format::new::<rollout::Rollout>("codex", "codex", Writing::Native, rollout::identify)
+    },
+    Format {
+        shape: Shape::SharedLog(stream::owners),
+        ..Format::new::<stream::Stream>(
+            "codex-stream",
+            "codex",
+            Writing::PerProcess,
+            stream::identify,
+        )
+    },
+    Format {
+        shape: Shape::Document(app_server::threads),
+        ..Format::new::<app_server::AppServer>(
+            "codex-app-server",
+            "codex",
+            Writing::Whole,
+            app_server::identify,
+        )
+    },
+];
+
+/// Token counts, in either spelling. Codex counts the cached parts within the input.
+fn usage(counts: Raw<'_>) -> Option<Usage> {
+    let counts = counts.fields();
+    let count = |keys: [&str; 2]| counts.any(&keys).count();
+    Some(Usage::from_inclusive(
+        count(["input_tokens", "inputTokens"])?,
+        count(["cached_input_tokens", "cachedInputTokens"]).unwrap_or(0),
+        count(["cache_write_input_tokens", "cacheWriteInputTokens"]).unwrap_or(0),
+        count(["output_tokens", "outputTokens"]).unwrap_or(0),
+    ))
+}

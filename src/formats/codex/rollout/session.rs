@@ -1,0 +1,169 @@
+//! Where rollouts are kept, whose they are, and what they say about their run.
+
+use std::path::{Path, PathBuf};
+
+use jiff::ToSpan;
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use crate::formats::fields::Fields;
+use crate::formats::{Companions, Environment, Facts, Identity};
+use crate::model::{About, Fact, Key, Scope, Setup, Subagent};
+
+/// For how many days after a thread's start its subagents are looked for.
+const SUBAGENT_DAYS: usize = 14;
+
+pub fn homes(environment: &Environment<'_>) -> Vec<PathBuf> {
+    let home = (environment.variable)("CODEX_HOME");
+    let home = home.unwrap_or_else(|| environment.home.join(".codex"));
+    vec![home.join("sessions"), home.join("archived_sessions")]
+}
+
+/// A subagent's rollout is filed like any other, under the day on which it started.
+pub fn companions(log: &Path, _: &Identity) -> Companions {
+    let folder = log.parent().unwrap_or(log);
+    let folders = days_from(folder).unwrap_or_else(|| vec![folder.to_owned()]);
+    let shared = folders
+        .into_iter()
+        .map(|folder| (folder, "rollout-".to_owned()));
+    Companions {
+        shared: shared.collect(),
+        ..Companions::default()
+    }
+}
+
+/// A folder `YYYY/MM/DD`, and those of the days that follow.
+fn days_from(folder: &Path) -> Option<Vec<PathBuf>> {
+    let root = folder.ancestors().nth(3)?;
+    let name = folder.strip_prefix(root).ok()?.to_str()?;
+    let first: Date = name.replace(['/', '\\'], "-").parse().ok()?;
+    let days = first.series(1.day()).take(SUBAGENT_DAYS);
+    Some(
+        days.map(|day| root.join(day.strftime("%Y/%m/%d").to_string()))
+            .collect(),
+    )
+}
+
+pub fn identify(records: &[&str]) -> Option<Identity> {
+    let mut recognised = false;
+    for row in records.iter().map(|record| Fields::of(record)) {
+        let payload = row.get("payload");
+        match row.get("type").text().as_deref() {
+            Some("session_meta") if payload.is_present() => {
+                return Some(identity(&payload.fields()));
+            }
+            Some("response_item" | "event_msg" | "turn_context" | "token_usage_record") => {
+                recognised |= payload.is_present();
+            }
+            None if ["id", "timestamp", "instructions"]
+                .iter()
+                .all(|key| row.has(key)) =>
+            {
+                return Some(identity(&row));
+            }
+            None => recognised |= row.get("record_type").text().as_deref() == Some("state"),
+            Some(_) => {}
+        }
+    }
+    recognised.then(Identity::default)
+}
+
+fn identity(meta: &Fields<'_>) -> Identity {
+    let id = meta.get("id").string();
+    let spawn = meta.get("source").fields().get("subagent").fields();
+    let spawn = spawn.get("thread_spawn").fields();
+    let parent = [meta, &spawn]
+        .into_iter()
+        .find_map(|fields| fields.get("parent_thread_id").string());
+    match (id, parent) {
+        (Some(id), Some(parent)) => {
+            // A subagent's parent may be another subagent; its session is the thread at the top.
+            let top = meta.get("session_id").string().filter(|top| *top != id);
+            Identity {
+                native_id: top.or(Some(parent)),
+                scope: Scope::agent(&id),
+            }
+        }
+        (id, _) => Identity::of(id),
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Session {
+    /// The earliest thread that this one is known to descend from. Forks share it.
+    lineage: Option<Key>,
+    pub is_fork: bool,
+    /// Rollouts from before envelopes hold response items alone.
+    pub has_events: bool,
+    pub model: Option<String>,
+    cwd: Option<String>,
+    window: Option<u64>,
+}
+
+impl Session {
+    /// The key of something that has this mark in the thread and in every copy of it.
+    pub fn key(&self, mark: impl AsRef<[u8]>) -> Option<Key> {
+        Some(self.lineage?.and(mark))
+    }
+
+    pub fn start(&mut self, meta: &Fields<'_>, out: &mut Facts) {
+        let is_own = self.lineage.is_none();
+        self.lineage = meta.any(&["forked_from_id", "id"]).string().map(Key::of);
+        // A fork that copies its parent's records copies this one too.
+        if !is_own {
+            return;
+        }
+        let forked_from = meta.get("forked_from_id").string();
+        self.is_fork = forked_from.is_some();
+        self.cwd = meta.get("cwd").string();
+        let scope = identity(meta).scope;
+        out.about(About {
+            agent_version: meta.get("cli_version").string(),
+            cwd: self.cwd.clone(),
+            git_branch: meta.get("git").fields().get("branch").string(),
+            forked_from: forked_from.filter(|_| scope.is_main()),
+            ..About::default()
+        });
+        if let Some(id) = scope.agent_id() {
+            out.push(Fact::Subagent(Subagent {
+                id: id.to_owned(),
+                name: meta.any(&["agent_role", "agent_nickname"]).string(),
+                ..Subagent::default()
+            }));
+        }
+        let instructions = meta.get("base_instructions");
+        let system = instructions.string();
+        let system = system.or_else(|| instructions.fields().get("text").string());
+        if system.is_some() {
+            out.push(Fact::Setup(Setup {
+                system,
+                ..Setup::default()
+            }));
+        }
+    }
+
+    pub fn settle(&mut self, cwd: Option<&str>, model: Option<&str>, out: &mut Facts) {
+        out.about(About {
+            cwd: changed(&mut self.cwd, cwd.map(str::to_owned)),
+            model: changed(&mut self.model, model.map(str::to_owned)),
+            ..About::default()
+        });
+    }
+
+    pub fn window(&mut self, tokens: Option<u64>, out: &mut Facts) {
+        out.about(About {
+            context_window: changed(&mut self.window, tokens),
+            ..About::default()
+        });
+    }
+
+    pub fn has_folder(&self) -> bool {
+        self.cwd.is_some()
+    }
+}
+
+/// The new value, which is also kept, if it is news.
+fn changed<T: Clone + PartialEq>(known: &mut Option<T>, new: Option<T>) -> Option<T> {
+    let new = new.filter(|new| known.as_ref() != Some(new))?;
+    Some(known.insert(new).clone())
+}

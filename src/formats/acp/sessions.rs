@@ -1,0 +1,76 @@
+//! Recognises ACP, and says which session each message belongs to.
+
+use super::{PERMISSION, PROMPT};
+use crate::formats::Identity;
+use crate::formats::fields::Fields;
+use crate::formats::rpc::{Message, Requests};
+
+pub fn identify(records: &[&str]) -> Option<Identity> {
+    let mut messages = records
+        .iter()
+        .filter_map(|record| Message::parse(record).ok());
+    let first_session = || owners(records).into_iter().flatten().next();
+    messages
+        .any(|message| is_ours(&message))
+        .then(|| first_session().unwrap_or_default())
+}
+
+fn is_ours(message: &Message<'_>) -> bool {
+    let params = message.params();
+    match message.method().as_deref() {
+        // MCP starts alike, but its versions are dates.
+        Some("initialize") => params.get("protocolVersion").parse::<u16>().is_some(),
+        Some("session/new" | "session/load" | "session/resume") => params.has("cwd"),
+        Some(PROMPT | PERMISSION) => params.has("sessionId"),
+        _ => update(message).is_some(),
+    }
+}
+
+/// The update in a `session/update` notification, or in its parameters saved alone.
+pub fn update<'a>(message: &Message<'a>) -> Option<Fields<'a>> {
+    let update = parameters(message).get("update").fields();
+    update.has("sessionUpdate").then_some(update)
+}
+
+fn parameters<'a>(message: &Message<'a>) -> Fields<'a> {
+    let params = message.body.get("params").parse();
+    params.unwrap_or_else(|| message.body.clone())
+}
+
+/// Whether a response has the shape of one to this method.
+pub fn fits(method: &str, response: &Message<'_>) -> bool {
+    let result = response.result();
+    match method {
+        _ if response.error().is_some() => true,
+        PERMISSION => result.has("outcome"),
+        PROMPT => result.has("stopReason") || result.has("messageId"),
+        _ => !result.has("outcome") && !result.has("stopReason"),
+    }
+}
+
+/// The handshake is shared, and so is a request that makes a session: only its response names that.
+pub fn owners(records: &[&str]) -> Vec<Option<Identity>> {
+    let mut requests = Requests::<Option<String>>::default();
+    let mut session_of = |message: Message<'_>| {
+        if message.is_response() {
+            let request = requests.answered(&message, |method| fits(method, &message));
+            return message
+                .result()
+                .get("sessionId")
+                .id()
+                .or_else(|| request?.note);
+        }
+        let is_fork = message.method().as_deref() == Some("session/fork");
+        let session = parameters(&message)
+            .get("sessionId")
+            .id()
+            .filter(|_| !is_fork);
+        requests.sent(&message, session.clone());
+        session
+    };
+    let owner = |record: &&str| {
+        let session = session_of(Message::parse(record).ok()?)?;
+        Some(Identity::of(Some(session)))
+    };
+    records.iter().map(owner).collect()
+}

@@ -59,6 +59,7 @@ fn join_event_data(text: &[u8]) -> Option<Vec<u8>> {
     for line in lines(text) {
         match data(line) {
             Some(data) if !event.is_empty() || is_unfinished(data) => event.push(line),
+            None if !event.is_empty() && b"data:".starts_with(line) => {}
             _ => {
                 write_event(&std::mem::take(&mut event), &mut joined);
                 joined.extend_from_slice(line);

@@ -74,7 +74,7 @@ pub fn text(content: Raw<'_>) -> String {
 }
 
 /// The usage of a request that is no part of the conversation.
-pub fn side_call(attachment: &Fields<'_>) -> Option<Spend> {
+fn side_call(attachment: &Fields<'_>) -> Option<Spend> {
     let answer = attachment.get("came").fields();
     Some(Spend {
         key: answer.get("requestId").string().map(Key::of),

@@ -33,6 +33,8 @@ pub struct Conversation {
     /// The id of the latest model call.
     call: Option<Key>,
     model: String,
+    /// The turn's end has been given, which several rows may mark.
+    ended: bool,
 }
 
 impl Conversation {
@@ -50,7 +52,9 @@ impl Conversation {
     ) -> Option<(Key, Option<Usage>)> {
         let message = row.message.0.take()?;
         if message.model.as_str() == "<synthetic>" || row.is_api_error_message.is_true() {
-            made_up(&row, message, out);
+            if let Some(failure) = made_up(&row, message, out) {
+                self.end_turn(TurnEnd::Failed(failure), out);
+            }
             return None;
         }
         let call = ModelCall {
@@ -59,6 +63,7 @@ impl Conversation {
             ..self.model_call(&row, &message, out)
         };
         let (id, usage) = (call.id, call.usage);
+        let mut replied = false;
         out.push(Fact::ModelCall(call));
         for (index, mut block) in blocks(message.content).into_iter().enumerate() {
             let voice = match block.kind.as_str() {
@@ -71,6 +76,7 @@ impl Conversation {
                 _ => continue,
             };
             if let Some(text) = block.text.take().filter(|text| !text.is_empty()) {
+                replied |= voice == Voice::Reply;
                 let own = || row.node().map(|node| node.and(index.to_le_bytes()));
                 out.push(Fact::Text(Text {
                     id: streamed.take().or_else(own),
@@ -78,7 +84,16 @@ impl Conversation {
                 }));
             }
         }
+        if replied && message.stop_reason.as_str() == "end_turn" {
+            self.end_turn(TurnEnd::Completed, out);
+        }
         Some((id, usage))
+    }
+
+    pub fn end_turn(&mut self, end: TurnEnd, out: &mut Facts) {
+        if !std::mem::replace(&mut self.ended, true) || end != TurnEnd::Completed {
+            out.push(Fact::TurnEnd(end));
+        }
     }
 
     pub fn model_call(
@@ -90,6 +105,7 @@ impl Conversation {
         let id = message.id.get().map(Key::of).or(row.node());
         let id = id.unwrap_or_else(|| Key::of(out.seq.to_le_bytes()));
         let opens = self.call.replace(id) != Some(id);
+        self.ended = false;
         let key = if message.id.as_str().len() >= UNIQUE_ID_LENGTH {
             Some(id)
         } else {
@@ -161,11 +177,12 @@ impl Conversation {
                 .for_each(|text| text.images.append(&mut images));
         }
         let prompted = texts.iter().any(|text| text.voice == Voice::Prompt);
+        self.ended &= !prompted;
         for text in texts {
             let interrupted = text.text.starts_with(INTERRUPTED);
             say(text, &row, out);
             if interrupted {
-                out.push(Fact::TurnEnd(TurnEnd::Interrupted));
+                self.end_turn(TurnEnd::Interrupted, out);
             }
         }
         prompted
@@ -208,8 +225,8 @@ fn typed_command(text: &str) -> Option<String> {
     Some(format!("{name} {arguments}").trim_end().to_owned())
 }
 
-/// A reply that the harness wrote, mostly to show that a request failed for good.
-fn made_up(row: &Row<'_>, message: Message<'_>, out: &mut Facts) {
+/// A reply that the harness wrote, mostly to show that a request failed for good. Gives that failure.
+fn made_up(row: &Row<'_>, message: Message<'_>, out: &mut Facts) -> Option<String> {
     let texts = blocks(message.content).into_iter();
     let text: String = texts.filter_map(|mut block| block.text.take()).collect();
     if row.is_api_error_message.is_true() || row.error.is_present() || text.starts_with("API Error")
@@ -222,9 +239,10 @@ fn made_up(row: &Row<'_>, message: Message<'_>, out: &mut Facts) {
             status: status.or_else(|| stated?.parse().ok()),
             message: text.clone(),
         }));
-        out.push(Fact::TurnEnd(TurnEnd::Failed(text)));
+        Some(text)
     } else {
         out.summary(&text);
+        None
     }
 }
 

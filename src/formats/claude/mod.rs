@@ -15,12 +15,9 @@ use std::path::{Path, PathBuf};
 
 use super::fields::{Fields, Str};
 use super::{Companions, Environment, Format, Identity, Writing};
-use crate::model::{Fact, Scope, Spend, Subagent};
+use crate::model::{Fact, Scope, Subagent};
 
 const AGENT: &str = "claude-code";
-
-/// Where the requests that are no part of the conversation, such as a compaction's, are logged.
-const SIDE_CALLS: &str = "calls.jsonl.record";
 
 pub const FORMATS: &[Format] = &[
     Format {
@@ -62,9 +59,7 @@ fn companions(log: &Path, identity: &Identity) -> Companions {
     Companions {
         folder: Some(folder),
         is_side_file: Some(|name| {
-            name.starts_with("tool-results/")
-                || name.ends_with(".meta.json")
-                || name.ends_with(SIDE_CALLS)
+            name.starts_with("tool-results/") || name.ends_with(".meta.json")
         }),
         shared: vec![(project.to_owned(), "agent-".to_owned())],
     }
@@ -72,9 +67,6 @@ fn companions(log: &Path, identity: &Identity) -> Companions {
 
 fn side_facts(name: &str, text: &str) -> Vec<Fact> {
     let file = name.rsplit('/').next().unwrap_or(name);
-    if file == SIDE_CALLS {
-        return side_calls(text);
-    }
     let id = file.strip_prefix("agent-");
     let Some(id) = id.and_then(|rest| rest.strip_suffix(".meta.json")) else {
         return Vec::new();
@@ -86,20 +78,6 @@ fn side_facts(name: &str, text: &str) -> Vec<Fact> {
         task: meta.get("description").string(),
         name: meta.get("agentType").string(),
     })]
-}
-
-fn side_calls(log: &str) -> Vec<Fact> {
-    let mut model = None;
-    let mut spends = Vec::new();
-    for line in log.lines() {
-        let call = Fields::of(line).get("attachment").fields();
-        model = call.get("sent").fields().get("model").string().or(model);
-        spends.extend(attachment::side_call(&call).map(|spend| {
-            let model = model.clone();
-            Fact::Spend(Spend { model, ..spend })
-        }));
-    }
-    spends
 }
 
 fn scope_of(agent: Option<&str>) -> Scope {

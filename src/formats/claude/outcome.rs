@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::conversation::INTERRUPTED;
 use super::row::{Block, Detail, Excerpt, Row, blocks};
+use crate::formats::Facts;
 use crate::formats::fields::Fields;
-use crate::formats::{Facts, tools};
+use crate::formats::tools::{self, FileRead};
 use crate::model::{
     Action, Fact, FileChange, FileOp, Key, Permission, PlanChange, PlanStatus, Subagent, ToolCall,
     ToolResult, ToolStatus,
@@ -20,16 +21,10 @@ const REFUSALS: &[&str] = &[
     "This command requires approval",
 ];
 
-/// `Read` stops after this many lines, and cuts a line at this many UTF-16 units.
-const READ_LIMIT: usize = 2000;
-
 /// What must be remembered of a call to make sense of its result.
 #[derive(Serialize, Deserialize)]
 pub enum Awaited {
-    Read {
-        path: String,
-        limit: Option<usize>,
-    },
+    Read(FileRead),
     Shell {
         background: bool,
     },
@@ -45,10 +40,7 @@ pub enum Awaited {
 pub fn awaited(call: &mut ToolCall) -> Option<Awaited> {
     let arguments = || Fields::of(call.input.as_str());
     match &mut call.action {
-        Action::Read { path } => Some(Awaited::Read {
-            path: path.clone(),
-            limit: arguments().get("limit").parse(),
-        }),
+        Action::Read { .. } => FileRead::of(call).map(Awaited::Read),
         Action::Shell { .. } => Some(Awaited::Shell {
             background: arguments().get("run_in_background").is_true(),
         }),
@@ -105,9 +97,9 @@ pub fn read(block: Block<'_>, awaited: Option<Awaited>, row: &mut Row<'_>, out: 
         {
             result.status = ToolStatus::Unknown;
         }
-        Some(Awaited::Read { path, limit }) if detail.kind.get().is_none() => {
-            let op = numbered_lines(&result.output, limit);
-            result.files.extend(op.map(|op| FileChange::new(path, op)));
+        // Subagents' rows and the SDK's lists keep only what the model saw.
+        Some(Awaited::Read(read)) if detail.kind.get().is_none() => {
+            result.files.extend(read.shown(&result.output));
         }
         Some(Awaited::Plan(change)) => then = Some(Fact::Plan(change)),
         Some(Awaited::NewItem(text)) => then = new_item(text, &result.output).map(Fact::Plan),
@@ -244,41 +236,6 @@ pub fn read_excerpt(mut excerpt: Excerpt<'_>) -> Option<FileChange> {
     if capped {
         text.truncate(text.rfind('\n').unwrap_or(0));
     }
-    let op = lines_read(text, first, to_end && !capped);
+    let op = tools::lines_read(text, first, to_end && !capped);
     Some(FileChange::new(excerpt.file_path.take()?, op))
-}
-
-/// `text` is lines joined by line ends, where a file that ends in one has an empty last line.
-fn lines_read(mut text: String, first_line: usize, to_end: bool) -> FileOp {
-    let cut = |line: &str| line.len() >= READ_LIMIT && line.encode_utf16().count() == READ_LIMIT;
-    if text.len() >= READ_LIMIT && text.split('\n').any(cut) {
-        text.clear();
-    } else if to_end && first_line == 1 {
-        return FileOp::Read { content: text };
-    } else if !to_end && !text.is_empty() {
-        text.push('\n');
-    }
-    FileOp::ReadLines { first_line, text }
-}
-
-/// The file behind the numbered lines that the model saw, for rows that keep nothing else.
-fn numbered_lines(output: &str, limit: Option<usize>) -> Option<FileOp> {
-    fn split(line: &str) -> Option<(usize, &str)> {
-        let (number, text) = line.split_once(['\t', '→']).unwrap_or((line, ""));
-        Some((number.trim_start().parse().ok()?, text))
-    }
-    let mut lines = output.split('\n').peekable();
-    let (first, _) = split(lines.peek()?)?;
-    let mut found: Vec<&str> = Vec::new();
-    while let Some((number, text)) = lines.peek().and_then(|line| split(line))
-        && number.checked_sub(first) == Some(found.len())
-    {
-        found.push(text);
-        lines.next();
-    }
-    // Any note but the standing one about malware may say that the file goes on.
-    let note = lines.find(|line| !matches!(line.trim(), "" | "<system-reminder>"));
-    let plain = note.is_none_or(|note| note.starts_with("Whenever you read a file"));
-    let to_end = plain && found.len() < limit.unwrap_or(READ_LIMIT);
-    Some(lines_read(found.join("\n"), first.max(1), to_end))
 }

@@ -9,7 +9,12 @@ use super::tree::{Sidechains, Tip};
 use super::{attachment, changed, requests, scope_of};
 use crate::formats::fields::Fields;
 use crate::formats::{Facts, Identity, Reader};
-use crate::model::{About, ApiError, Category, Event, Fact, Key, Scope, Subagent, TurnEnd, Voice};
+use crate::model::{
+    About, ApiError, Category, Event, Fact, Key, Scope, Subagent, Time, TurnEnd, Voice,
+};
+
+/// The `agentId` in `calls.jsonl.record`, which logs requests beside the conversation, such as a compaction's.
+const SIDE_CALLS: &str = "model-calls";
 
 /// Rows that say nothing that another does not, with their place on the timeline.
 const BOOKKEEPING: &[(&str, Category)] = &[
@@ -49,8 +54,7 @@ pub fn identify(records: &[&str]) -> Option<Identity> {
     // A subagent's rows may also lie in its parent's file, which then has rows of its own.
     let has_main = rows().any(|row| row.get("isSidechain").flag() == Some(false));
     let agent = row.get("agentId").text().filter(|_| !has_main);
-    // The log of side calls is kept as a side file.
-    (agent.as_deref() != Some("model-calls")).then(|| Identity {
+    Some(Identity {
         native_id: row.get("sessionId").string(),
         scope: scope_of(agent.as_deref()),
     })
@@ -73,7 +77,7 @@ pub struct Session {
 impl Reader for Session {
     fn read(&mut self, record: &str, out: &mut Facts) -> serde_json::Result<()> {
         let row: Row<'_> = serde_json::from_str(record)?;
-        out.time = row.timestamp.get().and_then(crate::model::Time::parse);
+        out.time = row.timestamp.get().and_then(Time::parse);
         let inline = row.is_sidechain.is_true() && out.scope.is_main();
         let starts_subagent = inline && self.enter_sidechain(&row, out);
         self.about(&row, out);
@@ -89,11 +93,16 @@ impl Reader for Session {
                 out.kind("assistant");
                 self.conversation.assistant(row, None, out);
             }
+            "user" if row.agent_id.as_str() == SIDE_CALLS => out.kind("user"),
             "user" => {
                 out.kind("user");
                 if self.conversation.user(row, out) && !inline {
                     node.into_iter().for_each(|node| self.tip.prompted(node));
                 }
+            }
+            "system" if row.subtype.as_str() == "turn_duration" => {
+                out.kind("system/turn_duration");
+                self.conversation.end_turn(TurnEnd::Completed, out);
             }
             "system" => system(&Fields::of(record), &row, out),
             "attachment" => attachment::read(&Fields::of(record), &row, self.shape.is_some(), out),
@@ -194,7 +203,6 @@ fn system(record: &Fields<'_>, row: &Row<'_>, out: &mut Facts) {
     }
     match row.subtype.as_str() {
         "compact_boundary" => out.push(Fact::Compaction(compaction(record))),
-        "turn_duration" => out.push(Fact::TurnEnd(TurnEnd::Completed)),
         "api_error" => {
             let error = row.error.fields();
             let words = error.any(&["formatted", "message"]).string();

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::conversation::{Conversation, compaction};
+use super::outcome::Awaited;
 use super::row::{Row, usage};
 use super::scope_of;
 use crate::formats::fields::Fields;
@@ -123,7 +124,7 @@ impl Stream {
         if known.is_none() {
             let awaited = self.conversation.awaited.take(&Key::of(call));
             let link = match awaited {
-                Some(super::outcome::Awaited::Subagent { link, .. }) => link,
+                Some(Awaited::Subagent { link, .. }) => link,
                 _ => Subagent::default(),
             };
             self.link(id, call, link, out);
@@ -267,7 +268,7 @@ impl Stream {
                     .unwrap_or_default(),
             )
         };
-        out.push(Fact::TurnEnd(end));
+        self.conversation.end_turn(end, out);
     }
 }
 

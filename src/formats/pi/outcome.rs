@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::entry::Message;
-use crate::formats::fields::Fields;
-use crate::formats::{Facts, tools};
+use crate::formats::Facts;
+use crate::formats::tools::{self, FileRead};
 use crate::model::{
     Action, Fact, FileChange, FileOp, Permission, PlanChange, ToolCall, ToolResult, ToolStatus,
     patch,
@@ -20,10 +20,7 @@ const STOPPED: &[&str] = &[
 /// What must be remembered of a call to make sense of its result.
 #[derive(Default, Serialize, Deserialize)]
 pub enum Awaited {
-    Read {
-        path: String,
-        first_line: usize,
-    },
+    Read(FileRead),
     Edit {
         path: String,
     },
@@ -36,14 +33,7 @@ pub enum Awaited {
 impl Awaited {
     pub fn of(call: &ToolCall) -> Self {
         match &call.action {
-            Action::Read { path } if call.name == "read" => {
-                let offset = Fields::of(call.input.as_str()).get("offset").count();
-                let first_line = offset.and_then(|line| line.try_into().ok());
-                Self::Read {
-                    path: path.clone(),
-                    first_line: first_line.unwrap_or(1).max(1),
-                }
-            }
+            Action::Read { .. } => FileRead::of(call).map_or(Self::Other, Self::Read),
             Action::Edit { changes } => match changes.first() {
                 Some(change) if call.name == "edit" => Self::Edit {
                     path: change.path.clone(),
@@ -69,10 +59,7 @@ pub fn read(mut message: Message<'_>, awaited: Awaited, took: Option<u64>, out: 
     let mut plan = None;
     match awaited {
         _ if status == ToolStatus::Failed => judge_failure(&mut result, out),
-        Awaited::Read { path, first_line } if !result.output.starts_with("Read image file [") => {
-            let op = lines_read(&result.output, first_line);
-            result.files.push(FileChange::new(path, op));
-        }
+        Awaited::Read(read) => result.files.extend(read.shown(&result.output)),
         // The patch is what was done; the arguments may have matched only loosely.
         Awaited::Edit { path } => {
             let hunks = patch::parse_unified(&details.get("patch").text().unwrap_or_default());
@@ -114,24 +101,4 @@ fn judge_failure(result: &mut ToolResult, out: &mut Facts) {
             granted: Some(false),
         }));
     }
-}
-
-/// `read` gives the file's text as it is, and a last line in brackets if it left some out.
-fn lines_read(output: &str, first_line: usize) -> FileOp {
-    let (shown, last) = output.rsplit_once('\n').unwrap_or(("", output));
-    let hints = ["Use offset=", "Use bash: ", "were truncated"];
-    let cut =
-        last.starts_with('[') && last.ends_with(']') && hints.iter().any(|h| last.contains(h));
-    let text = match (cut, last.contains("were truncated")) {
-        (false, _) if first_line == 1 => {
-            let content = output.to_owned();
-            return FileOp::Read { content };
-        }
-        (false, _) => output,
-        (true, false) => shown,
-        // Early versions also cut long lines.
-        (true, true) => "",
-    };
-    let text = text.to_owned();
-    FileOp::ReadLines { first_line, text }
 }

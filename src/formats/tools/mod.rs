@@ -1,5 +1,8 @@
 //! What a tool call asks for, from its name and arguments, across agents.
 
+mod reads;
+
+pub use self::reads::{FileRead, lines_read};
 use super::fields::{Fields, Raw};
 use crate::model::text::shell_quote;
 use crate::model::{

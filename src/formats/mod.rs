@@ -68,6 +68,9 @@ pub struct Format {
     /// A reader in its first state, or in the state that a checkpoint holds.
     pub reader: fn(Option<&[u8]>) -> Option<Box<dyn Resumable>>,
     pub shape: Shape,
+    /// A document's items state their own seqs: each stands at its own, with empty ones between, and
+    /// they are stored as the lines of a log.
+    pub numbered: bool,
     /// The folders or files in which the installed agent keeps its traces.
     pub homes: fn(&Environment<'_>) -> Vec<PathBuf>,
     /// Files that may belong to the same run as this log: subagents' logs, and side files.
@@ -92,6 +95,7 @@ impl Format {
             identify,
             reader: resume::<R>,
             shape: Shape::Log,
+            numbered: false,
             homes: |_| Vec::new(),
             companions: None,
             side_facts: None,

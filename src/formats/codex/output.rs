@@ -25,6 +25,7 @@ const HARNESS_SAYS: &[(&str, ToolStatus)] = &[
     ("write_stdin failed", ToolStatus::Failed),
     ("apply_patch verification failed", ToolStatus::Failed),
     ("failed to parse function arguments", ToolStatus::Failed),
+    ("unable to locate image", ToolStatus::Failed),
     ("unsupported call", ToolStatus::Failed),
     ("unsupported custom tool call", ToolStatus::Failed),
     ("tool call error", ToolStatus::Failed),
@@ -37,7 +38,7 @@ const CUT_MARKS: &[&str] = &[
     " truncated…",
     "[... omitted ",
     " bytes omitted ...",
-    "[... output truncated",
+    "output truncated",
     "Warning: truncated output",
     "\u{fffd}",
 ];

@@ -82,6 +82,9 @@ pub fn identity(thread: &Fields<'_>) -> Identity {
 pub fn threads(records: &[&str]) -> anyhow::Result<Option<Vec<Items>>> {
     let mut threads: IndexMap<String, Thread> = IndexMap::new();
     let mut requests = Requests::<Option<String>>::default();
+    let lists_items = records
+        .iter()
+        .any(|record| record.contains(r#""thread/items/list""#));
     for &record in records {
         let Ok(message) = Message::parse(record) else {
             continue;
@@ -93,7 +96,9 @@ pub fn threads(records: &[&str]) -> anyhow::Result<Option<Vec<Items>>> {
             .then(|| requests.answered(&message, |_| true));
         requests.sent(&message, named.clone());
         if let Some(id) = named.or_else(|| asked??.note) {
-            let thread = threads.entry(id).or_insert_with_key(|id| Thread::new(id));
+            let thread = threads
+                .entry(id)
+                .or_insert_with_key(|id| Thread::new(id, lists_items));
             thread.add(record, &message, &content);
         }
     }
@@ -112,14 +117,19 @@ struct Thread {
     /// It is more than a name in a request.
     has_content: bool,
     taken_apart: bool,
+    /// The log has every item in a list of its own, so turns that show only some can be left out.
+    lists_items: bool,
     /// Turns that are among the records to their end, and pieces that are: a thread may be read many times.
     ended_turns: FxHashSet<String>,
     pieces: FxHashSet<String>,
 }
 
 impl Thread {
-    fn new(id: &str) -> Self {
-        let mut thread = Self::default();
+    fn new(id: &str, lists_items: bool) -> Self {
+        let mut thread = Self {
+            lists_items,
+            ..Self::default()
+        };
         thread.items.identity = Identity::of(Some(id));
         thread
     }
@@ -164,7 +174,7 @@ impl Thread {
         for entry in page {
             if entry.has("items") {
                 self.add_turn(&entry);
-            } else {
+            } else if !self.has_ended(entry.get("turnId")) {
                 self.add_item(entry.get("turnId"), entry.get("item"));
             }
         }
@@ -172,13 +182,22 @@ impl Thread {
 
     fn add_turn(&mut self, turn: &Fields<'_>) {
         let id = turn.get("id");
-        if id.string().is_some_and(|id| self.ended_turns.contains(&id)) {
+        let abridged = turn
+            .get("itemsView")
+            .text()
+            .is_some_and(|view| view != "full");
+        if self.has_ended(id) || abridged && self.lists_items {
             return;
         }
         for item in turn.get("items").items() {
             self.add_item(id, item);
         }
         self.add_piece(emptied(turn, "items"));
+    }
+
+    fn has_ended(&self, turn: Raw<'_>) -> bool {
+        turn.string()
+            .is_some_and(|id| self.ended_turns.contains(&id))
     }
 
     fn add_item(&mut self, turn: Raw<'_>, item: Raw<'_>) {

@@ -115,6 +115,16 @@ pub fn compacted(record: &Payload<'_>, out: &mut Facts) {
     say(Voice::Summary, Body { text, images }, out);
 }
 
+/// What a subagent was handed of its parent's conversation is its context, but none of its doing.
+pub fn inherited(item: &mut Payload<'_>, out: &mut Facts) {
+    out.label.summary = Some("Copied from the parent".to_owned());
+    let voice = match item.role.as_str() {
+        "developer" | "system" => Voice::System,
+        _ => Voice::Injected,
+    };
+    say(voice, item.take_content(), out);
+}
+
 fn voice(role: &str, text: &str) -> Voice {
     match role {
         "assistant" => Voice::Reply,

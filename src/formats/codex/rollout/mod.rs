@@ -8,6 +8,8 @@ mod conversation;
 mod model_calls;
 mod row;
 mod session;
+#[cfg(test)]
+mod tests;
 mod tool_calls;
 
 use serde::{Deserialize, Serialize};
@@ -77,7 +79,9 @@ impl Reader for Rollout {
         self.session.has_events = true;
         let kind = payload.kind.take();
         let kind = kind.unwrap_or_else(|| row.kind.as_str().to_owned());
+        let inherited = self.session.is_inherited(row.ordinal) && kind != "additional_tools";
         match row.kind.as_str() {
+            _ if inherited => conversation::inherited(payload, out),
             // The summary comes again in the record of the compaction.
             "response_item"
                 if row
@@ -183,16 +187,14 @@ impl Rollout {
             }
             "task_complete" | "turn_complete" => {
                 let stated = event.error.is_present().then(|| error_message(event.error));
-                let failure = stated.or(self.failure.take());
+                if let Some(message) = stated.filter(|_| self.failure.is_none()) {
+                    self.fail(message, out);
+                }
+                let failure = self.failure.take();
                 self.end_turn(failure.map_or(TurnEnd::Completed, TurnEnd::Failed), out);
             }
             "turn_aborted" => self.end_turn(TurnEnd::Interrupted, out),
-            "error" | "stream_error" => {
-                let message = error_message(event.message);
-                self.failure = Some(message.clone());
-                let status = None;
-                out.push(Fact::ApiError(ApiError { message, status }));
-            }
+            "error" | "stream_error" => self.fail(error_message(event.message), out),
             "thread_rolled_back" => {
                 let turns = payload_fields(record).get("num_turns").count();
                 self.conversation.roll_back(turns.unwrap_or(0), out);
@@ -219,6 +221,12 @@ impl Rollout {
                 self.tool_calls.finished(item, &self.session, out);
             }
         }
+    }
+
+    fn fail(&mut self, message: String, out: &mut Facts) {
+        self.failure = Some(message.clone());
+        let status = None;
+        out.push(Fact::ApiError(ApiError { message, status }));
     }
 
     fn end_turn(&mut self, end: TurnEnd, out: &mut Facts) {

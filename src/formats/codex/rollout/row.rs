@@ -14,6 +14,7 @@ use crate::model::Image;
 pub struct Row<'a> {
     #[serde(borrow)]
     pub timestamp: Str<'a>,
+    pub ordinal: Raw<'a>,
     #[serde(rename = "type")]
     pub kind: Str<'a>,
     pub payload: Object<Payload<'a>>,

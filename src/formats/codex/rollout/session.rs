@@ -6,7 +6,7 @@ use jiff::ToSpan;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use crate::formats::fields::Fields;
+use crate::formats::fields::{Fields, Raw};
 use crate::formats::{Companions, Environment, Facts, Identity};
 use crate::model::{About, Fact, Key, Scope, Setup, Subagent};
 
@@ -93,6 +93,8 @@ pub struct Session {
     /// The earliest thread that this one is known to descend from. Forks share it.
     lineage: Option<Key>,
     pub is_fork: bool,
+    /// The ordinal at which a subagent's own records start, after those copied from its parent.
+    own_from: Option<u64>,
     /// Rollouts from before envelopes hold response items alone.
     pub has_events: bool,
     pub model: Option<String>,
@@ -116,6 +118,7 @@ impl Session {
         let forked_from = meta.get("forked_from_id").string();
         self.is_fork = forked_from.is_some();
         self.cwd = meta.get("cwd").string();
+        self.own_from = meta.get("subagent_history_start_ordinal").count();
         let scope = identity(meta).scope;
         out.about(About {
             agent_version: meta.get("cli_version").string(),
@@ -155,6 +158,11 @@ impl Session {
             context_window: changed(&mut self.window, tokens),
             ..About::default()
         });
+    }
+
+    pub fn is_inherited(&self, ordinal: Raw<'_>) -> bool {
+        self.own_from
+            .is_some_and(|first| ordinal.count().is_some_and(|ordinal| ordinal < first))
     }
 
     pub fn has_folder(&self) -> bool {

@@ -143,23 +143,20 @@ impl ToolCalls {
 
     /// An event that reports a finished call.
     pub fn finished(&mut self, item: &Item<'_>, session: &Session, out: &mut Facts) {
-        match self.open.iter_mut().find(|open| open.id == item.id) {
-            Some(Open {
-                role: Role::Other(outcome),
-                ..
-            }) => {
-                let result = item.result();
-                *outcome = Some((result.status, result.files));
-            }
-            Some(Open {
-                role: Role::Delegate { task, status },
-                ..
-            }) => {
+        let Some(Open { role, .. }) = self.open.iter_mut().find(|open| open.id == item.id) else {
+            return self.inner_call(item, session, out);
+        };
+        match role {
+            Role::Delegate { task, status } => {
                 *status = Some(item.result().status);
                 item.report_subagents(Some(task), out);
             }
-            Some(_) => {}
-            None => self.inner_call(item, session, out),
+            // A command's output says it all, unless Codex found a patch in it and applied that.
+            _ if item.kind == Kind::Command => {}
+            _ => {
+                let result = item.result();
+                *role = Role::Other(Some((result.status, result.files)));
+            }
         }
     }
 

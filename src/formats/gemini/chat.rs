@@ -18,7 +18,8 @@ pub struct Chat {
     reply: Option<Key>,
     told: Vec<Key>,
     model: Option<String>,
-    after_summary: bool,
+    /// A summary and the answer that the client makes up for it, until a record says what they replace.
+    replacement: Vec<(Key, Text)>,
 }
 
 impl Reader for Chat {
@@ -82,6 +83,9 @@ impl Chat {
                 .filter_map(|message| key(message.get("id")))
                 .collect();
             for message in &messages {
+                if self.replacement.len() > 1 {
+                    self.forget(|id| !listed.contains(id), out);
+                }
                 self.message(message, out);
             }
             self.forget(|id| !listed.contains(id), out);
@@ -90,8 +94,22 @@ impl Chat {
 
     fn forget(&mut self, is_removed: impl Fn(&Key) -> bool, out: &mut Facts) {
         let removed: Vec<Key> = self.history.extract_if(.., |id| is_removed(id)).collect();
-        if !removed.is_empty() {
+        if !self.replacement.is_empty() {
+            out.push(Fact::Compaction(Compaction {
+                kept: Kept::Nodes(self.history.clone()),
+                ..Compaction::default()
+            }));
+            self.tell_replacement(out);
+        } else if !removed.is_empty() {
             out.push(Fact::Forget(removed));
+        }
+    }
+
+    fn tell_replacement(&mut self, out: &mut Facts) {
+        for (id, text) in self.replacement.drain(..) {
+            self.history.push(id);
+            out.push(Fact::Node(id));
+            out.push(Fact::Text(text));
         }
     }
 
@@ -102,57 +120,31 @@ impl Chat {
         let content = Content::of(message.get("content"));
         out.time = message.get("timestamp").time();
         out.kind(kind.clone());
-        if is_new && kind == "user" && content.text.contains("<state_snapshot>") {
-            // The messages that the summary replaces are removed by a later record.
-            out.push(Fact::Compaction(Compaction {
-                kept: Kept::Nodes(self.history.clone()),
-                ..Compaction::default()
-            }));
-        }
         if is_new {
+            let voice = match (kind.as_str(), self.replacement.len()) {
+                ("user", 0) if is_summary(&content.text) => Some(Voice::Summary),
+                ("gemini", 1) if !message.has("model") => Some(Voice::Injected),
+                _ => None,
+            };
+            if let Some(voice) = voice {
+                return self.replacement.push((id, Text::new(voice, content.text)));
+            }
+            self.tell_replacement(out);
             self.history.push(id);
             out.push(Fact::Node(id));
         }
         match kind.as_str() {
             "gemini" if is_new || self.reply == Some(id) => self.reply(id, message, content, out),
-            "user" if is_new => self.user(id, content, out),
+            "user" if is_new => user(id, content, out),
             "info" | "warning" | "error" if is_new => notice(&kind, content.text, out),
             "gemini" | "user" | "info" | "warning" | "error" => {}
             _ => out.unknown(kind),
         }
     }
 
-    fn user(&mut self, id: Key, content: Content, out: &mut Facts) {
-        // Results come again as a message without words.
-        if content.text.is_empty() && content.images.is_empty() {
-            return;
-        }
-        self.after_summary = content.text.contains("<state_snapshot>");
-        let voice = if self.after_summary {
-            Voice::Summary
-        } else if content.text.starts_with("<session_context>") {
-            out.about(About {
-                cwd: workspace(&content.text),
-                ..About::default()
-            });
-            Voice::Injected
-        } else {
-            Voice::Prompt
-        };
-        out.push(Fact::Text(Text {
-            images: content.images,
-            key: Some(unique(id, out)),
-            ..Text::new(voice, content.text)
-        }));
-    }
-
     fn reply(&mut self, id: Key, message: &Fields<'_>, content: Content, out: &mut Facts) {
         let model = message.get("model").string();
         let usage = usage(message.get("tokens"));
-        if std::mem::take(&mut self.after_summary) && model.is_none() && usage.is_none() {
-            // The client makes up an answer to its summary.
-            return out.push(Fact::Text(Text::new(Voice::Injected, content.text)));
-        }
         if self.reply.replace(id) != Some(id) {
             self.told.clear();
         }
@@ -247,6 +239,27 @@ fn unique(id: Key, out: &Facts) -> Key {
     id.and(out.time.map_or(0, |time| time.millis()).to_le_bytes())
 }
 
+    fn user(id: Key, content: Content, out: &mut Facts) {
+        // Results come again as a message without words.
+        if content.text.is_empty() && content.images.is_empty() {
+            return;
+        }
+        let voice = if content.text.starts_with("<session_context>") {
+            out.about(About {
+                cwd: workspace(&content.text),
+                ..About::default()
+            });
+            Voice::Injected
+        } else {
+            Voice::Prompt
+        };
+        out.push(Fact::Text(Text {
+            images: content.images,
+            key: Some(unique(id, out)),
+            ..Text::new(voice, content.text)
+        }));
+    }
+
 /// What the client told the user, which the model never sees.
 fn notice(kind: &str, text: String, out: &mut Facts) {
     out.label.summary = Some(crate::model::text::one_line(&text, 200));
@@ -258,6 +271,10 @@ fn notice(kind: &str, text: String, out: &mut Facts) {
     } else if text.starts_with("Request cancelled") {
         out.push(Fact::TurnEnd(TurnEnd::Interrupted));
     }
+}
+
+fn is_summary(text: &str) -> bool {
+    text.trim_end().trim_end_matches('`').trim_end().ends_with("</state_snapshot>")
 }
 
 fn workspace(context: &str) -> Option<String> {

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::formats::recognise::testing::{Reading, log};
-use crate::model::{Fact, FileOp, Key, ToolResult, ToolStatus};
+use crate::model::{Compaction, Fact, FileOp, Kept, Key, ToolResult, ToolStatus};
 
 const CHAT: &str = include_str!("../../../tests/data/gemini/chat.jsonl");
 
@@ -37,11 +37,14 @@ fn a_message_written_three_times_counts_once() {
             "compaction",
             "Summary: <state_snapshot>Summary…",
             "Injected: Got it. Thanks for the …",
-            "forget 8",
             "Prompt: Recap what changed.",
             "Reply: Both fixes are in `src/…",
         ]
     );
+    let keeps_one = |fact: &Fact| {
+        matches!(fact, Fact::Compaction(Compaction { kept: Kept::Nodes(nodes), .. }) if nodes.len() == 1)
+    };
+    assert!(reading.facts.iter().any(keeps_one));
     assert_eq!(reading.tokens(), [2806, 65047, 1439]);
 }
 

@@ -53,7 +53,6 @@ impl Reading {
             Fact::ToolCall(call) => Some(format!("call {}", call.name)),
             Fact::ToolResult(result) => Some(format!("result {}", result.status.name())),
             Fact::Compaction(_) => Some("compaction".to_owned()),
-            Fact::Forget(nodes) => Some(format!("forget {}", nodes.len())),
             Fact::Plan(_) => Some("plan".to_owned()),
             Fact::ApiError(error) => Some(format!("api error {:?}", error.status)),
             Fact::TurnEnd(end) => Some(format!("{end:?}")),

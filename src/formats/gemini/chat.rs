@@ -239,26 +239,26 @@ fn unique(id: Key, out: &Facts) -> Key {
     id.and(out.time.map_or(0, |time| time.millis()).to_le_bytes())
 }
 
-    fn user(id: Key, content: Content, out: &mut Facts) {
-        // Results come again as a message without words.
-        if content.text.is_empty() && content.images.is_empty() {
-            return;
-        }
-        let voice = if content.text.starts_with("<session_context>") {
-            out.about(About {
-                cwd: workspace(&content.text),
-                ..About::default()
-            });
-            Voice::Injected
-        } else {
-            Voice::Prompt
-        };
-        out.push(Fact::Text(Text {
-            images: content.images,
-            key: Some(unique(id, out)),
-            ..Text::new(voice, content.text)
-        }));
+fn user(id: Key, content: Content, out: &mut Facts) {
+    // Results come again as a message without words.
+    if content.text.is_empty() && content.images.is_empty() {
+        return;
     }
+    let voice = if content.text.starts_with("<session_context>") {
+        out.about(About {
+            cwd: workspace(&content.text),
+            ..About::default()
+        });
+        Voice::Injected
+    } else {
+        Voice::Prompt
+    };
+    out.push(Fact::Text(Text {
+        images: content.images,
+        key: Some(unique(id, out)),
+        ..Text::new(voice, content.text)
+    }));
+}
 
 /// What the client told the user, which the model never sees.
 fn notice(kind: &str, text: String, out: &mut Facts) {
@@ -274,7 +274,10 @@ fn notice(kind: &str, text: String, out: &mut Facts) {
 }
 
 fn is_summary(text: &str) -> bool {
-    text.trim_end().trim_end_matches('`').trim_end().ends_with("</state_snapshot>")
+    text.trim_end()
+        .trim_end_matches('`')
+        .trim_end()
+        .ends_with("</state_snapshot>")
 }
 
 fn workspace(context: &str) -> Option<String> {

@@ -41,9 +41,7 @@ fn a_message_written_three_times_counts_once() {
             "Reply: Both fixes are in `src/…",
         ]
     );
-    let keeps_one = |fact: &Fact| {
-        matches!(fact, Fact::Compaction(Compaction { kept: Kept::Nodes(nodes), .. }) if nodes.len() == 1)
-    };
+    let keeps_one = |fact: &Fact| matches!(fact, Fact::Compaction(Compaction { kept: Kept::Nodes(nodes), .. }) if nodes.len() == 1);
     assert!(reading.facts.iter().any(keeps_one));
     assert_eq!(reading.tokens(), [2806, 65047, 1439]);
 }

@@ -4,7 +4,6 @@ use indexmap::IndexMap;
 use serde::de::IgnoredAny;
 
 use super::document::Document;
-use crate::formats::record;
 use crate::model::text::one_line;
 
 const SIGNATURES: &[(&[u8], &str)] = &[
@@ -33,24 +32,31 @@ const SIGNATURES: &[(&[u8], &str)] = &[
     ),
 ];
 
-/// A clause such as "it looks like a PNG image".
-pub fn describe(bytes: &[u8]) -> String {
-    if let Some((_, name)) = SIGNATURES
-        .iter()
-        .find(|(start, _)| bytes.starts_with(start))
+/// What a file is whose first bytes rule out a trace, whatever JSON lies inside it.
+pub fn by_signature(bytes: &[u8]) -> Option<&'static str> {
+    if bytes
+        .get(257..263)
+        .is_some_and(|magic| magic == b"ustar\0" || magic == b"ustar ")
+        && bytes.get(99) == Some(&0)
     {
-        return format!("it looks like {name}");
+        return Some("a tar archive; unpack it and load the folder");
     }
+    let (_, name) = SIGNATURES
+        .iter()
+        .find(|(start, _)| bytes.starts_with(start))?;
+    Some(name)
+}
+
+/// A clause such as "it is empty", for a file without a signature.
+pub fn describe(bytes: &[u8]) -> String {
     let head = String::from_utf8_lossy(bytes.get(..4096).unwrap_or(bytes));
     let head = head.trim_start_matches('\u{feff}').trim();
     let is_binary =
         |c: char| c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace());
-    let what = if bytes.trim_ascii().is_empty() || head.is_empty() && bytes.len() < 4096 {
+    let what = if head.is_empty() {
         return "it is empty".to_owned();
     } else if bytes.iter().all(|&byte| byte == 0) {
         return "it holds only NUL bytes".to_owned();
-    } else if bytes.get(257..262) == Some(b"ustar") {
-        "a tar archive; unpack it and load the folder"
     } else if head.chars().filter(|&c| is_binary(c)).count() * 10 > head.len() {
         "binary data"
     } else if head.starts_with('<') && head.to_ascii_lowercase().contains("<html") {
@@ -62,30 +68,30 @@ pub fn describe(bytes: &[u8]) -> String {
     } else if is_table(head) {
         "a table (CSV or TSV)"
     } else {
-        "text without JSON records"
+        "text without trace records"
     };
     format!("it looks like {what}")
 }
 
 fn describe_json(bytes: &[u8], head: &str) -> Option<String> {
-    let document = Document::of(bytes);
-    let on_a_line = || super::lines(bytes).flat_map(record::records).next();
-    let opens_json = head.strip_prefix(['{', '[']).is_some_and(|rest| {
-        let rest = rest.trim_start();
-        rest.is_empty() || rest.starts_with(['"', '\'', '{', '}', '[', ']'])
-    });
+    let inside = head.strip_prefix(['{', '['])?.trim_start();
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let error = serde_json::Deserializer::from_slice(bytes)
-        .into_iter::<IgnoredAny>()
-        .find_map(Result::err);
-    match (document.first_whole(), error) {
-        (Some(object), _) => Some(unknown_json(object)),
-        (None, Some(error)) if opens_json && error.is_eof() => {
+    let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<IgnoredAny>();
+    let opens_json = inside.is_empty() || inside.starts_with(['"', '\'', '{']);
+    match (
+        Document::of(bytes).first_whole(),
+        values.find_map(Result::err),
+    ) {
+        (_, Some(_)) if !opens_json => None,
+        (Some(object), None) => Some(unknown_json(object)),
+        (None, None) => Some(unknown_json("{}")),
+        (Some(object), Some(error)) => {
+            Some(format!("{}, and is invalid: {error}", unknown_json(object)))
+        }
+        (None, Some(error)) if error.is_eof() => {
             Some("it is JSON that is cut short before its first whole record".to_owned())
         }
-        (None, Some(error)) if opens_json => Some(format!("it is invalid JSON: {error}")),
-        (None, None) => Some("it is JSON that holds no records".to_owned()),
-        (None, Some(_)) => on_a_line().map(|object| unknown_json(&object)),
+        (None, Some(error)) => Some(format!("it is invalid JSON: {error}")),
     }
 }
 

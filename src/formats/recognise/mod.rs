@@ -12,7 +12,7 @@ mod transcode;
 use std::borrow::Cow;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 
 use super::record::{self, salvage::Salvage};
 use super::{Format, Identity, Items, Shape};
@@ -46,7 +46,10 @@ pub fn log_head(
     head: &[u8],
     forced: Option<&'static Format>,
 ) -> Option<(&'static Format, Identity)> {
-    if matches!(transcode::to_lines(head), Cow::Owned(_)) || document::starts(head) {
+    if lookalike::by_signature(head).is_some()
+        || matches!(transcode::to_lines(head), Cow::Owned(_))
+        || document::starts(head)
+    {
         return None;
     }
     let log = Log::of(head);
@@ -54,12 +57,16 @@ pub fn log_head(
     let (format, identity) = identify(&records, forced)?;
     let is_plain = matches!(format.shape, Shape::Log)
         && !log.is_run_together()
+        && !log.is_prose()
         && conversations::is_one(format, &records);
     is_plain.then_some((format, identity))
 }
 
 /// The runs in a file. The error for a file that is no trace says what it looks like.
 pub fn whole_file(bytes: &[u8], forced: Option<&'static Format>) -> Result<Vec<Part>> {
+    if let Some(what) = lookalike::by_signature(bytes) {
+        bail!("it looks like {what}");
+    }
     let text = transcode::to_lines(bytes);
     let as_log = |choose: Choose<'_>| Log::of(&text).parts(choose);
     let as_document = |choose: Choose<'_>| Document::of(&text).parts(choose);
@@ -192,9 +199,24 @@ impl<'a> Log<'a> {
             .is_some_and(|count| count > 2)
     }
 
+    /// Whether the file only quotes records, as a manual or a program does: most lines hold none, and
+    /// none ends with one.
+    fn is_prose(&self) -> bool {
+        let with_records = || self.lines.iter().filter(|line| !line.records.is_empty());
+        let ends_with_record = |line: &Line<'_>| {
+            let after = line
+                .bytes
+                .rsplit(|&byte| byte == b'}')
+                .next()
+                .unwrap_or_default();
+            matches!(after.trim_ascii(), [] | [b','] | [0 | 0x1B, ..])
+        };
+        !with_records().any(ends_with_record) && with_records().count() * 2 < self.lines.len()
+    }
+
     fn parts(&self, choose: Choose<'_>) -> Option<Result<Vec<Part>>> {
         let records = self.records();
-        let (format, identity) = choose(&records)?;
+        let (format, identity) = choose(&records).filter(|_| !self.is_prose())?;
         if matches!(format.shape, Shape::Document(_)) {
             // One value that is nested too deeply must not fail the rest.
             let mend = |record: &&str| record::mend::Mended::object(record).text;

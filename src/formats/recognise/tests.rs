@@ -204,7 +204,7 @@ fn a_named_format_needs_no_recognising() {
 
 #[test]
 fn what_is_no_trace_is_named() {
-    let cases: [(&[u8], &str); 11] = [
+    let cases: [(&[u8], &str); 13] = [
         (b" \n", "it is empty"),
         (b"\0\0\0\0\0", "only NUL bytes"),
         (b"<!DOCTYPE html><html>", "an HTML page"),
@@ -221,7 +221,15 @@ fn what_is_no_trace_is_named() {
         ),
         (b"[]", "holds no records"),
         (b"{\n'a': 1}", "key must be a string at line 2"),
-        (b"Error: no such session\n", "text without JSON"),
+        (b"Error: no such session\n", "text without trace records"),
+        (
+            b"# Events\n\nEach starts with `{\"type\":\"RUN_STARTED\"}`.\n",
+            "text without trace records",
+        ),
+        (
+            b"SQLite format 3\0\n{\"type\":\"RUN_STARTED\"}\n",
+            "an SQLite database",
+        ),
     ];
     for (file, words) in cases {
         let message = whole_file(file, None).unwrap_err().to_string();

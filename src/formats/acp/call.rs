@@ -24,7 +24,7 @@ pub struct Call {
     diffs: Vec<FileChange>,
     pub terminal: Terminal,
     /// What the client read and wrote on its behalf.
-    pub client_files: Vec<FileChange>,
+    client_files: Vec<FileChange>,
     /// Set once it has ended.
     pub status: Option<ToolStatus>,
 }
@@ -134,6 +134,32 @@ impl Call {
         }
     }
 
+    /// Takes the diffs that the user was asked to approve, if it has none of its own.
+    pub fn propose(&mut self, content: Raw<'_>) {
+        if self.diffs.is_empty() {
+            let blocks = content.items().into_iter();
+            self.diffs = blocks
+                .flat_map(|block| content::diff(&block.fields()))
+                .collect();
+        }
+    }
+
+    /// A diff whose new text is all that the client wrote was of the whole file, and so gives its old content.
+    pub fn client_did(&mut self, mut change: FileChange) {
+        change.before = self
+            .diffs
+            .iter()
+            .find_map(|diff| match (&diff.op, &change.op) {
+                (FileOp::Replace { old, new, .. }, FileOp::Write { content, .. })
+                    if new == content && diff.path == change.path =>
+                {
+                    Some(old.clone())
+                }
+                _ => None,
+            });
+        self.client_files.push(change);
+    }
+
     pub fn tool_call(&self) -> ToolCall {
         let by_kind = Some(self.kind.as_str()).filter(|kind| !["", "other"].contains(kind));
         let name = self.name.as_deref().or(by_kind).unwrap_or(&self.title);
@@ -168,8 +194,7 @@ impl Call {
                 changes: self.diffs.clone(),
             },
             ("edit" | "move" | "delete", _, path) => {
-                let reason = "the record names the file but does not give the change".to_owned();
-                let change = path.map(|path| FileChange::new(path, FileOp::Unknown { reason }));
+                let change = path.map(|path| FileChange::new(path, codex::changes::not_given()));
                 Action::Edit {
                     changes: Vec::from_iter(change),
                 }

@@ -1,5 +1,6 @@
 //! ACP's content blocks: text, images, attached files and diffs.
 
+use crate::formats::codex::changes::not_given;
 use crate::formats::fields::{Fields, Raw};
 use crate::formats::provider;
 use crate::model::{ApiError, FileChange, FileOp, Text, Voice, patch};
@@ -106,24 +107,22 @@ fn listed_change(change: &Fields<'_>, git_patch: &str) -> Option<Vec<FileChange>
     });
     let hunks = section.map(patch::parse_unified).unwrap_or_default();
     let from = change.get("oldPath").string();
-    let mut ops = Vec::new();
-    match (change.get("operation").text()?.as_ref(), from) {
-        ("delete", _) => ops.push(FileOp::Delete),
+    let ops = match (change.get("operation").text()?.as_ref(), from) {
+        ("delete", _) => vec![FileOp::Delete],
         ("move", Some(from)) if !git_patch.is_empty() => {
             return Some(patch::update(&from, Some(&path), hunks));
         }
         ("copy", Some(from)) if !git_patch.is_empty() => {
-            ops.extend([FileOp::CopyOf { from }, FileOp::Patch { hunks }])
+            let edit = (!hunks.is_empty()).then_some(FileOp::Patch { hunks });
+            [FileOp::CopyOf { from }].into_iter().chain(edit).collect()
         }
-        ("add", _) if !hunks.is_empty() => ops.push(FileOp::Write {
+        ("add", _) if !hunks.is_empty() => vec![FileOp::Write {
             content: patch::apply("", &hunks)?,
             created: true,
-        }),
-        ("modify", _) if !hunks.is_empty() => ops.push(FileOp::Patch { hunks }),
-        _ => ops.push(FileOp::Unknown {
-            reason: "the record names the file but does not give the change".to_owned(),
-        }),
-    }
+        }],
+        ("modify", _) if !hunks.is_empty() => vec![FileOp::Patch { hunks }],
+        _ => vec![not_given()],
+    };
     Some(
         ops.into_iter()
             .map(|op| FileChange::new(&path, op))

@@ -165,7 +165,7 @@ impl Acp {
         // Some agents answer a load first and replay after, so only a prompt ends that replay.
         self.replaying &= method != "session/resume";
         if let Some(error) = error {
-            out.label.summary = Some(error.clone());
+            out.summary(&error);
             if method == PROMPT {
                 out.push(Fact::TurnEnd(TurnEnd::Failed(error)));
             }
@@ -212,7 +212,7 @@ impl Acp {
             | "session_message"
             | "session_message_chunk" => {}
             "replay_complete" => self.replaying = false,
-            _ if self.replaying => out.label.summary = Some("Replayed history".to_owned()),
+            _ if self.replaying => out.summary("Replayed history"),
             _ => self.step(&kind, update, out),
         }
         out.kind(kind);

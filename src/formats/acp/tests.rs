@@ -110,7 +110,7 @@ fn updates_without_their_notification_are_read() {
 
 #[test]
 fn the_clients_write_is_its_calls_change() {
-    let diff = json!({"type": "diff", "path": "/f", "oldText": "a", "newText": "b"});
+    let diff = json!({"type": "diff", "path": "/f", "oldText": "a", "newText": "b\n"});
     let records = [
         update(
             "tool_call",
@@ -133,6 +133,10 @@ fn the_clients_write_is_its_calls_change() {
         outline("acp", &records),
         ["call a Replace:/f", "ok a Write:/f", "ReadLines:/g"]
     );
+    let Fact::ToolResult(result) = &facts("acp", &records)[1] else {
+        panic!("the result comes second");
+    };
+    assert_eq!(result.files[0].before.as_deref(), Some("a"));
 }
 
 #[test]

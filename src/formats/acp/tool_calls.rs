@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::call::Call;
 use crate::formats::fields::{Fields, Raw};
 use crate::formats::{Facts, tools};
-use crate::model::{Action, Fact, FileChange, Permission, ToolCall, ToolStatus, path};
+use crate::model::{Action, Fact, FileChange, Permission, ToolStatus, path};
 
 /// Updates can follow a call's end, so the latest that have ended are kept too.
 const ENDED_KEPT: usize = 16;
@@ -24,9 +24,11 @@ impl ToolCalls {
 
     /// A request for permission describes its call in its own way, so it only stands in for one that says nothing yet.
     pub fn mentioned(&mut self, call: &Fields<'_>, out: &mut Facts) {
-        let says_nothing = |known: &mut Call| known.tool_call().action == Action::Other;
-        if self.find(call).is_none_or(says_nothing) {
-            self.update(call, out);
+        match self.find(call) {
+            Some(known) if known.tool_call().action != Action::Other => {
+                known.propose(call.get("content"))
+            }
+            _ => self.update(call, out),
         }
     }
 
@@ -65,9 +67,9 @@ impl ToolCalls {
             Action::Edit { changes } => changes.iter().any(|edit| is_it(&edit.path)),
             _ => false,
         };
-        let running = self.0.iter_mut().filter(|call| call.status.is_none());
-        match running.into_iter().find(names_it) {
-            Some(call) => call.client_files.push(change),
+        let mut running = self.0.iter_mut().filter(|call| call.status.is_none());
+        match running.find(names_it) {
+            Some(call) => call.client_did(change),
             None => out.push(Fact::File { change, call: None }),
         }
     }
@@ -106,7 +108,7 @@ impl ToolCalls {
         let old_call = known.map(|_| call.tool_call());
         let old_result = old_call.as_ref().and_then(|old| call.result(old));
         apply(&mut call);
-        let new_call: ToolCall = call.tool_call();
+        let new_call = call.tool_call();
         let new_result = call
             .result(&new_call)
             .filter(|new| old_result.as_ref() != Some(new));

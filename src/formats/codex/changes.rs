@@ -17,6 +17,11 @@ pub fn read(changes: Raw<'_>) -> Vec<FileChange> {
     all
 }
 
+pub fn not_given() -> FileOp {
+    let reason = "the record names the file but does not give the change".to_owned();
+    FileOp::Unknown { reason }
+}
+
 fn one_file(path: &str, change: &Fields<'_>) -> Vec<FileChange> {
     let detail = change.get("kind").fields();
     let kind = change.any(&["type", "kind"]).text();
@@ -37,8 +42,7 @@ fn one_file(path: &str, change: &Fields<'_>) -> Vec<FileChange> {
         (_, diff) => {
             let hunks = patch::parse_unified(diff.as_deref().unwrap_or_default());
             if hunks.is_empty() && moved_to.is_none() {
-                let reason = "the record names the file but does not give the change".to_owned();
-                return vec![FileChange::new(path, FileOp::Unknown { reason })];
+                return vec![FileChange::new(path, not_given())];
             }
             patch::update(path, moved_to.as_deref(), hunks)
         }

@@ -10,8 +10,8 @@ mod stream;
 pub mod tests;
 
 use super::fields::Raw;
-use super::{Format, Shape, Writing};
-use crate::model::Usage;
+use super::{Format, Identity, Shape, Writing};
+use crate::model::{Scope, Usage};
 
 pub const FORMATS: &[Format] = &[
     Format {
@@ -38,6 +38,18 @@ pub const FORMATS: &[Format] = &[
         )
     },
 ];
+
+/// A thread with a parent is a subagent. That parent may be one too; the session is the thread at the top,
+/// unless the thread gives itself as its session.
+fn identity(id: Option<String>, parent: Option<String>, session: Option<String>) -> Identity {
+    match (id, parent) {
+        (Some(id), Some(parent)) => Identity {
+            native_id: session.filter(|top| *top != id).or(Some(parent)),
+            scope: Scope::agent(&id),
+        },
+        (id, _) => Identity::of(id),
+    }
+}
 
 /// Token counts, in either spelling. Codex counts the cached parts within the input.
 fn usage(counts: Raw<'_>) -> Option<Usage> {

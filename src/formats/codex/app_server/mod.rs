@@ -106,7 +106,9 @@ impl AppServer {
             Some(request) => out.kind(format!("{} response", request.method)),
             None => out.kind("response"),
         }
-        out.label.summary = message.error();
+        if let Some(error) = message.error() {
+            out.summary(&error);
+        }
         if decision.is_present() {
             // An acceptance may be an object that names what else is to be allowed.
             let word = decision.source().trim_start_matches(['{', '"', ' ']);

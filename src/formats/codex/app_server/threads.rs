@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 use crate::formats::codex::item::{Item, Kind};
 use crate::formats::fields::{Fields, Raw};
 use crate::formats::rpc::{Message, Requests};
-use crate::formats::{Identity, Items};
-use crate::model::Scope;
+use crate::formats::{Identity, Items, codex};
 
 pub fn identify(records: &[&str]) -> Option<Identity> {
     let messages: Vec<_> = records
@@ -64,18 +63,8 @@ fn thread_id(content: &Fields<'_>) -> Option<String> {
 
 /// Whose records a thread's are, by its description.
 pub fn identity(thread: &Fields<'_>) -> Identity {
-    let id = thread.get("id").string();
-    match (id, thread.get("parentThreadId").string()) {
-        (Some(id), Some(parent)) => {
-            // A thread that is not loaded gives itself as its session.
-            let top = thread.get("sessionId").string().filter(|top| *top != id);
-            Identity {
-                native_id: top.or(Some(parent)),
-                scope: Scope::agent(&id),
-            }
-        }
-        (id, _) => Identity::of(id),
-    }
+    let text = |key| thread.get(key).string();
+    codex::identity(text("id"), text("parentThreadId"), text("sessionId"))
 }
 
 /// `None` for a log of one thread as it ran, whose lines are its records.

@@ -117,7 +117,7 @@ pub fn compacted(record: &Payload<'_>, out: &mut Facts) {
 
 /// What a subagent was handed of its parent's conversation is its context, but none of its doing.
 pub fn inherited(item: &mut Payload<'_>, out: &mut Facts) {
-    out.label.summary = Some("Copied from the parent".to_owned());
+    out.summary("Copied from the parent");
     let voice = match item.role.as_str() {
         "developer" | "system" => Voice::System,
         _ => Voice::Injected,

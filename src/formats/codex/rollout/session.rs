@@ -7,8 +7,8 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use crate::formats::fields::{Fields, Raw};
-use crate::formats::{Companions, Environment, Facts, Identity};
-use crate::model::{About, Fact, Key, Scope, Setup, Subagent};
+use crate::formats::{Companions, Environment, Facts, Identity, codex};
+use crate::model::{About, Fact, Key, Setup, Subagent};
 
 /// For how many days after a thread's start its subagents are looked for.
 const SUBAGENT_DAYS: usize = 14;
@@ -75,17 +75,7 @@ fn identity(meta: &Fields<'_>) -> Identity {
     let parent = [meta, &spawn]
         .into_iter()
         .find_map(|fields| fields.get("parent_thread_id").string());
-    match (id, parent) {
-        (Some(id), Some(parent)) => {
-            // A subagent's parent may be another subagent; its session is the thread at the top.
-            let top = meta.get("session_id").string().filter(|top| *top != id);
-            Identity {
-                native_id: top.or(Some(parent)),
-                scope: Scope::agent(&id),
-            }
-        }
-        (id, _) => Identity::of(id),
-    }
+    codex::identity(id, parent, meta.get("session_id").string())
 }
 
 #[derive(Default, Serialize, Deserialize)]

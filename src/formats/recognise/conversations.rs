@@ -3,7 +3,8 @@
 use indexmap::IndexSet;
 use serde::Deserialize;
 
-use super::{Line, Part, Records, identify};
+use super::log::Line;
+use super::{Part, Records, identify};
 use crate::formats::{Format, Identity, Items, Shape};
 
 pub struct Conversations {

@@ -101,7 +101,7 @@ impl Document {
         Self { values }
     }
 
-    pub(super) fn parts(&self, choose: Choose<'_>) -> Option<Result<Vec<Part>>> {
+    pub fn parts(&self, choose: Choose<'_>) -> Option<Result<Vec<Part>>> {
         let readable: Vec<&str> = self.values.iter().filter_map(Value::readable).collect();
         let (format, identity) = choose(&readable)?;
         let broken = || {

@@ -2,6 +2,7 @@
 
 mod conversations;
 mod document;
+mod log;
 mod lookalike;
 #[cfg(test)]
 pub(super) mod testing;
@@ -14,10 +15,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::record::{self, salvage::Salvage};
 use super::{Format, Identity, Items, Shape};
-use conversations::Conversations;
 use document::Document;
+use log::Log;
 
 /// How many records `identify` is handed at first, and if those do not say whose they are.
 const SAMPLES: [usize; 2] = [16, 2000];
@@ -68,24 +68,10 @@ pub fn whole_file(bytes: &[u8], forced: Option<&'static Format>) -> Result<Vec<P
         bail!("it looks like {what}");
     }
     let text = transcode::to_lines(bytes);
-    let as_log = |choose: Choose<'_>| Log::of(&text).parts(choose);
-    let as_document = |choose: Choose<'_>| Document::of(&text).parts(choose);
-    let readings: [&dyn Fn(Choose<'_>) -> Option<Result<Vec<Part>>>; 2] = if document::starts(&text)
-    {
-        [&as_document, &as_log]
-    } else {
-        [&as_log, &as_document]
-    };
-    let recognised: Choose<'_> = &|records| identify(records, forced);
-    let assumed: Choose<'_> = &|records| {
-        forced
-            .filter(|_| !records.is_empty())
-            .map(|format| (format, Identity::default()))
-    };
-    let mut parts = readings
-        .iter()
-        .find_map(|read| read(recognised))
-        .or_else(|| readings.iter().find_map(|read| read(assumed)))
+    let assumed =
+        |records: &[&str]| Some((forced.filter(|_| !records.is_empty())?, Identity::default()));
+    let mut parts = parts(&text, &|records| identify(records, forced))
+        .or_else(|| forced.and_then(|_| parts(&text, &assumed)))
         .ok_or_else(|| anyhow!(lookalike::describe(&text)))??;
     if let (Cow::Owned(lines), [part]) = (text, parts.as_mut_slice())
         && part.records == Records::WholeFile
@@ -102,6 +88,17 @@ pub fn database(path: &Path) -> Result<Option<(&'static Format, Vec<Items>)>> {
 
 /// Decides on the format of some records, and on whose they are.
 type Choose<'a> = &'a dyn Fn(&[&str]) -> Option<(&'static Format, Identity)>;
+
+/// Reads the text in the layout that it starts in, and failing that in the other.
+fn parts(text: &[u8], choose: Choose<'_>) -> Option<Result<Vec<Part>>> {
+    let as_log = || Log::of(text).parts(choose);
+    let as_document = || Document::of(text).parts(choose);
+    if document::starts(text) {
+        as_document().or_else(as_log)
+    } else {
+        as_log().or_else(as_document)
+    }
+}
 
 fn identify(
     records: &[&str],
@@ -153,94 +150,6 @@ impl Part {
             identity: items.identity,
             records: Records::Items(items.records),
         }
-    }
-}
-
-/// A file read as one record a line.
-struct Log<'a> {
-    lines: Vec<Line<'a>>,
-}
-
-struct Line<'a> {
-    bytes: &'a [u8],
-    records: Vec<Cow<'a, str>>,
-}
-
-impl Line<'_> {
-    fn is_finished(&self) -> bool {
-        self.bytes.ends_with(b"\n") || record::is_whole(self.bytes)
-    }
-}
-
-impl<'a> Log<'a> {
-    fn of(text: &'a [u8]) -> Self {
-        let line = |bytes| Line {
-            bytes,
-            records: record::records(bytes),
-        };
-        Self {
-            lines: lines(text).map(line).collect(),
-        }
-    }
-
-    fn records(&self) -> Vec<&str> {
-        self.lines
-            .iter()
-            .flat_map(|line| &line.records)
-            .map(AsRef::as_ref)
-            .collect()
-    }
-
-    /// Whether the records were never given lines of their own, so that line numbers cannot be their seqs.
-    fn is_run_together(&self) -> bool {
-        let mut counts = self.lines.iter().map(|line| line.records.len());
-        counts
-            .find(|&count| count > 0)
-            .is_some_and(|count| count > 2)
-    }
-
-    /// Whether the file only quotes records, as a manual or a program does: most lines hold none, and
-    /// none ends with one.
-    fn is_prose(&self) -> bool {
-        let with_records = || self.lines.iter().filter(|line| !line.records.is_empty());
-        let ends_with_record = |line: &Line<'_>| {
-            let after = line
-                .bytes
-                .rsplit(|&byte| byte == b'}')
-                .next()
-                .unwrap_or_default();
-            matches!(after.trim_ascii(), [] | [b','] | [0 | 0x1B, ..])
-        };
-        !with_records().any(ends_with_record) && with_records().count() * 2 < self.lines.len()
-    }
-
-    fn parts(&self, choose: Choose<'_>) -> Option<Result<Vec<Part>>> {
-        let records = self.records();
-        let (format, identity) = choose(&records).filter(|_| !self.is_prose())?;
-        if matches!(format.shape, Shape::Document(_)) {
-            // One value that is nested too deeply must not fail the rest.
-            let mend = |record: &&str| record::mend::Mended::object(record).text;
-            let values: Vec<String> = records.iter().map(mend).collect();
-            let values: Vec<&str> = values.iter().map(String::as_str).collect();
-            if let Some(parts) = itemise(format, &values, || self.broken()) {
-                return Some(parts);
-            }
-        }
-        let conversations = Conversations::of(format, identity, &records);
-        Some(Ok(if self.is_run_together() {
-            conversations.into_items(&records)
-        } else {
-            conversations.into_lines(&self.lines)
-        }))
-    }
-
-    fn broken(&self) -> Vec<String> {
-        self.lines
-            .iter()
-            .filter(|line| line.records.is_empty() && line.is_finished())
-            .filter(|line| Salvage::of(line.bytes).damage.is_some())
-            .map(|line| String::from_utf8_lossy(line.bytes.trim_ascii()).into_owned())
-            .collect()
     }
 }
 

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::testing::{Reading, log, records};
 use super::*;
+use crate::formats::record;
 
 /// Each sample in `tests/data/FORMAT/`, with the name of its format.
 fn samples() -> Vec<(&'static str, PathBuf, String)> {
@@ -82,11 +83,10 @@ fn no_other_format_claims_a_sample() {
     for (name, path, text) in samples() {
         for other in crate::formats::all().filter(|format| format.name != name) {
             let claims: Choose<'_> = &|records| identify(records, Some(other));
-            let text = text.as_bytes();
-            let parts = Log::of(text)
-                .parts(claims)
-                .or_else(|| Document::of(text).parts(claims));
-            assert!(parts.is_none(), "{other:?} claims {path:?}");
+            assert!(
+                parts(text.as_bytes(), claims).is_none(),
+                "{other:?} claims {path:?}"
+            );
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::formats::fields::Fields;
 use crate::formats::tools::{self, FileRead};
 use crate::model::{
     Action, Fact, FileChange, FileOp, Key, Permission, PlanChange, PlanStatus, Subagent, ToolCall,
-    ToolResult, ToolStatus,
+    ToolResult, ToolStatus, patch,
 };
 
 /// How refusals begin in versions that have no field for them.
@@ -191,6 +191,7 @@ fn files(detail: &mut Detail<'_>) -> Vec<FileChange> {
     };
     let created = detail.kind.as_str() == "create";
     let mut ops = match (detail.old_string.take(), detail.new_string.take()) {
+        (Some(old), Some(new)) if may_be_curled(&old, &new) => vec![patched(detail, &new)],
         (Some(old), Some(new)) => vec![tools::replace(old, new, detail.replace_all.is_true())],
         _ if created || detail.kind.as_str() == "update" => {
             let content = detail.content.string();
@@ -208,6 +209,33 @@ fn files(detail: &mut Detail<'_>) -> Vec<FileChange> {
         ..FileChange::new(&path, op)
     };
     ops.into_iter().map(change).collect()
+}
+
+/// Where `Edit` matched straight quotes to curly ones, it curls those of the new text, but records them straight.
+fn may_be_curled(old: &str, new: &str) -> bool {
+    !old.is_ascii() && old.contains(['‘', '’', '“', '”']) && new.contains(['\'', '"'])
+}
+
+/// The edit as its patch has it, which is faithful but for showing tabs as spaces.
+fn patched(detail: &Detail<'_>, new: &str) -> FileOp {
+    let hunk = |hunk: Fields<'_>| {
+        let [old_start, old_lines, new_start, new_lines] =
+            ["oldStart", "oldLines", "newStart", "newLines"].map(|key| hunk.get(key).source());
+        let lines = hunk
+            .get("lines")
+            .parse::<Vec<String>>()
+            .unwrap_or_default()
+            .join("\n");
+        format!("@@ -{old_start},{old_lines} +{new_start},{new_lines} @@\n{lines}\n")
+    };
+    let hunks = detail.structured_patch.items().into_iter();
+    let diff: String = hunks.map(|raw| hunk(raw.fields())).collect();
+    let hunks = patch::parse_unified(&diff);
+    if hunks.is_empty() || new.contains('\t') {
+        let reason = "the edit may have changed the style of quotes".to_owned();
+        return FileOp::Unknown { reason };
+    }
+    FileOp::Patch { hunks }
 }
 
 /// `Edit` also removes the line end that follows a text it deletes, so the outcome depends on the file.

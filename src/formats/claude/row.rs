@@ -165,6 +165,7 @@ pub struct Detail<'a> {
     pub new_string: Str<'a>,
     pub replace_all: Raw<'a>,
     pub edits: Raw<'a>,
+    pub structured_patch: Raw<'a>,
     pub interrupted: Raw<'a>,
     pub background_task_id: Raw<'a>,
     pub persisted_output_path: Str<'a>,

@@ -210,6 +210,33 @@ fn a_deletion_takes_its_line_end_along() {
 }
 
 #[test]
+fn an_edit_among_curly_quotes_is_taken_from_its_patch() {
+    let hunk = json!({"oldStart": 1, "oldLines": 1, "newStart": 1, "newLines": 1, "lines": ["-“a”", "+“b”"]});
+    let detail = json!({"filePath": "f", "oldString": "“a”", "newString": "\"b\"", "structuredPatch": [hunk]});
+    let events = run_tool("Edit", json!({}), "", false, detail);
+    let op = &result(&events).files[0].op;
+    assert!(matches!(op, FileOp::Patch { hunks } if hunks[0].new == "“b”\n"));
+}
+
+#[test]
+fn a_long_read_may_have_been_capped_without_a_word() {
+    let lines: Vec<_> = (1..=500)
+        .map(|number| format!("{number}\t{}", "x".repeat(99)))
+        .collect();
+    let events = run_tool(
+        "Read",
+        json!({"file_path": "f"}),
+        &lines.join("\n"),
+        false,
+        Value::Null,
+    );
+    assert!(matches!(
+        result(&events).files[0].op,
+        FileOp::ReadLines { .. }
+    ));
+}
+
+#[test]
 fn commands_fail_are_refused_or_go_on() {
     for (text, is_error, detail, expected) in [
         (

@@ -8,6 +8,10 @@ use crate::model::{Action, FileChange, FileOp, ToolCall};
 /// Claude Code's `Read` stops after this many lines, and cuts a line at this many UTF-16 units.
 const READ_LIMIT: usize = 2000;
 
+/// Versions that put a tab after the line number also stop at a count of tokens, and the output does not say so.
+/// One shorter than this is far below that count.
+const SURELY_UNCAPPED_BYTES: usize = 32 * 1024;
+
 /// A call of a read tool whose output we can take apart. It is small enough to keep until the result comes.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct FileRead {
@@ -86,7 +90,12 @@ fn numbered_lines(output: &str, limit: Option<usize>) -> Option<FileOp> {
     // Any note but the standing one about malware may say that the file goes on.
     let note = lines.find(|line| !matches!(line.trim(), "" | "<system-reminder>"));
     let plain = note.is_none_or(|note| note.starts_with("Whenever you read a file"));
-    let to_end = plain && found.len() < limit.unwrap_or(READ_LIMIT);
+    let has_arrows = output
+        .trim_start()
+        .trim_start_matches(|c: char| c.is_ascii_digit())
+        .starts_with('→');
+    let uncapped = has_arrows || output.len() < SURELY_UNCAPPED_BYTES;
+    let to_end = plain && uncapped && found.len() < limit.unwrap_or(READ_LIMIT);
     Some(lines_read(found.join("\n"), first.max(1), to_end))
 }
 

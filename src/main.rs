@@ -1,5 +1,6 @@
 mod fabric;
 mod formats;
+mod ingest;
 mod model;
 mod redact;
 mod run;

@@ -13,6 +13,8 @@ pub const INDEX_VERSION: &str = "1";
 pub struct Indexed {
     pub index: ChunkIndex,
     pub damage: Vec<(Seq, Damage)>,
+    /// The type of each record that the reader does not know.
+    pub unknown: Vec<(Seq, String)>,
 }
 
 /// Reads a chunk, leaving the decoder ready for the next one.
@@ -24,7 +26,7 @@ pub fn index_chunk(
 ) -> Result<Indexed> {
     let checkpoint = packer.compress(&decoder.checkpoint()?)?;
     let mut filter = filter::Builder::new();
-    let mut damage = Vec::new();
+    let (mut damage, mut unknown) = (Vec::new(), Vec::new());
     let mut marked: Vec<Marked> = Vec::new();
     for record in decoder.records(chunk, bytes) {
         record
@@ -32,6 +34,7 @@ pub fn index_chunk(
             .iter()
             .for_each(|event| filter.add(&event.fact));
         damage.extend(record.damage.clone().map(|damage| (record.seq, damage)));
+        unknown.extend(record.label.unknown.then(|| (record.seq, record.label.kind.to_string())));
         let next = marks::mark(record);
         if next.marks.is_empty() {
             continue;
@@ -53,6 +56,7 @@ pub fn index_chunk(
             filter: filter.finish(bytes.len()),
         },
         damage,
+        unknown,
     })
 }
 

@@ -45,6 +45,7 @@ impl Chunk {
     }
 }
 
+#[derive(Default)]
 pub struct ChunkIndex {
     /// The reader's state before the chunk's first record.
     pub checkpoint: Vec<u8>,
@@ -91,7 +92,7 @@ impl Store {
         })?;
         let mut bytes = packed.context("its bytes are missing").and_then(|packed| packed.verified()).with_context(|| {
             format!(
-                "the stored chunk of seqs {} to {} is damaged (`agentdbg load --full` of its source mends it)",
+                "the stored chunk of seqs {} to {} is damaged (run `agentdbg verify`, then load its source again)",
                 chunk.first_seq,
                 chunk.next_seq() - 1
             )
@@ -152,6 +153,11 @@ impl Writer {
             connection.prepare_cached(sql)?.execute([source])?;
             Ok(pk)
         })
+    }
+
+    /// Stores a damaged chunk's true bytes again.
+    pub fn mend_chunk(&self, chunk: &Chunk, zstd: &[u8]) -> Result<()> {
+        self.execute("REPLACE INTO chunk_data VALUES (?, ?)", params![chunk.pk, zstd]).map(drop)
     }
 
     pub fn put_chunk_index(&self, chunk: &Chunk, index: &ChunkIndex) -> Result<()> {

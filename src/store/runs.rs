@@ -14,7 +14,7 @@ pub struct RunRow {
     pub published: Option<String>,
 }
 
-fn run_row(row: &Row<'_>) -> rusqlite::Result<RunRow> {
+pub(super) fn run_row(row: &Row<'_>) -> rusqlite::Result<RunRow> {
     Ok(RunRow {
         pk: row.get(0)?,
         id: row.get(1)?,

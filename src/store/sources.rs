@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use rusqlite::params;
 
-use super::{Store, Writer};
+use super::{RunRow, Store, Writer};
 use crate::model::Scope;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -41,9 +41,7 @@ pub struct KnownFile {
 #[derive(Clone, Debug)]
 pub struct Sighting {
     pub source: i64,
-    pub run: i64,
-    pub format: String,
-    pub native_id: Option<String>,
+    pub run: RunRow,
     pub scope: Scope,
 }
 
@@ -92,17 +90,11 @@ impl Store {
             },
         )?;
         let mut files: HashMap<String, KnownFile> = files.into_iter().collect();
-        let sql = "SELECT g.path, s.pk, r.pk, format, native_id, scope
+        let sql = "SELECT r.*, g.path, s.pk, scope
                    FROM sighting g JOIN source s ON s.pk = g.source JOIN run r ON r.pk = s.run WHERE NOT gone";
         self.rows(sql, [], |row| {
-            if let Some(file) = files.get_mut(row.get_ref(0)?.as_str()?) {
-                file.sightings.push(Sighting {
-                    source: row.get(1)?,
-                    run: row.get(2)?,
-                    format: row.get(3)?,
-                    native_id: row.get(4)?,
-                    scope: scope(row.get_ref(5)?.as_str()?),
-                });
+            if let Some(file) = files.get_mut(row.get_ref(5)?.as_str()?) {
+                file.sightings.push(Sighting { run: super::runs::run_row(row)?, source: row.get(6)?, scope: scope(row.get_ref(7)?.as_str()?) });
             }
             Ok(())
         })?;
@@ -148,7 +140,7 @@ impl Writer {
     }
 
     pub fn mark_gone(&self, sighting: &Sighting, path: &str) -> Result<()> {
-        self.mark_stale(sighting.run)?;
+        self.mark_stale(sighting.run.pk)?;
         self.execute(
             "UPDATE sighting SET gone = 1 WHERE source = ? AND path = ?",
             params![sighting.source, path],

@@ -1,7 +1,8 @@
 use std::fs::{File, TryLockError};
 use std::ops::Deref;
+use std::sync::OnceLock;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rusqlite::Params;
 
 use super::{Store, open_private, with_suffix};
@@ -14,7 +15,11 @@ pub(super) struct Lock {
 }
 
 /// An open transaction. Dropping it rolls back what was not committed.
-pub struct Writer(Lock);
+pub struct Writer {
+    lock: Lock,
+    /// A failed write may have been one of several that belong together, so nothing may be committed after it.
+    failure: OnceLock<String>,
+}
 
 impl Store {
     /// Waits for other writers.
@@ -69,31 +74,28 @@ impl Store {
 impl Lock {
     pub(super) fn begin(self) -> Result<Writer> {
         self.store.connection().execute_batch("BEGIN IMMEDIATE")?;
-        Ok(Writer(self))
+        Ok(Writer { lock: self, failure: OnceLock::new() })
     }
 }
 
 impl Writer {
     pub fn commit(self) -> Result<()> {
-        self.connection()
-            .execute_batch("COMMIT")
-            .context("cannot write to the store")
+        self.together(|connection| connection.execute_batch("COMMIT"))
     }
 
     /// Commits, and goes on in a new transaction without letting another writer in.
     pub fn commit_so_far(&self) -> Result<()> {
-        self.connection()
-            .execute_batch("COMMIT; BEGIN IMMEDIATE")
-            .context("cannot write to the store")
+        self.together(|connection| connection.execute_batch("COMMIT; BEGIN IMMEDIATE"))
     }
 
     /// Commits so that even a power cut cannot undo it.
     pub fn commit_durably(self) -> Result<()> {
         // The safety level cannot change inside a transaction, but a checkpoint syncs the log.
-        let sql = "COMMIT; PRAGMA wal_checkpoint(PASSIVE)";
-        self.connection()
-            .execute_batch(sql)
-            .context("cannot write to the store")
+        self.together(|connection| connection.execute_batch("COMMIT; PRAGMA wal_checkpoint(PASSIVE)"))
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failure.get().is_some()
     }
 
     pub fn set_setting(&self, name: &str, value: &str) -> Result<()> {
@@ -110,12 +112,14 @@ impl Writer {
         writes: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
         let connection = self.connection();
-        // SQLite rolls back by itself on a full disk, and later writes must not then commit alone.
-        ensure!(
-            !connection.is_autocommit(),
-            "cannot write to the store: an earlier write failed"
-        );
-        writes(&connection).context("cannot write to the store")
+        let cause = match self.failure.get() {
+            Some(earlier) => earlier,
+            None => match writes(&connection) {
+                Ok(done) => return Ok(done),
+                Err(error) => self.failure.get_or_init(|| error.to_string()),
+            },
+        };
+        bail!("cannot write to the store: {cause}")
     }
 
     /// Returns the id of the last row inserted.
@@ -131,7 +135,7 @@ impl Deref for Writer {
     type Target = Store;
 
     fn deref(&self) -> &Store {
-        &self.0.store
+        &self.lock.store
     }
 }
 

@@ -1,0 +1,66 @@
+//! Remaking the indexes from the stored records.
+
+use anyhow::Result;
+
+use super::{Loader, parallel, settle};
+use crate::run::ledger::Ledger;
+use crate::run::{Archive, Decoder, INDEX_VERSION, Run, index_chunk};
+use crate::store::{Chunk, Packer, RunRow, Store, Writer};
+
+const VERSION_SETTING: &str = "index-version";
+
+/// The store with indexes that this version can use: rebuilt in place if they are another's, or in a
+/// temporary copy if the store is read-only.
+pub fn with_current_indexes(store: Store) -> Result<Store> {
+    if is_current(&store)? || store.run_count()? == 0 {
+        return Ok(store);
+    }
+    let store = if store.is_read_only() { store.temporary_copy()? } else { store };
+    let writer = store.write()?;
+    bring_up_to_date(&writer)?;
+    writer.commit()?;
+    Ok(store)
+}
+
+fn is_current(store: &Store) -> Result<bool> {
+    Ok(store.setting(VERSION_SETTING)?.as_deref() == Some(INDEX_VERSION))
+}
+
+pub(super) fn bring_up_to_date(writer: &Writer) -> Result<()> {
+    if is_current(writer)? { Ok(()) } else { rebuild_indexes(writer) }
+}
+
+pub fn rebuild_indexes(writer: &Writer) -> Result<()> {
+    writer.clear_indexes()?;
+    parallel::try_each(&writer.runs()?, |run| reindex(writer, run))?;
+    writer.set_setting(VERSION_SETTING, INDEX_VERSION)
+}
+
+/// A damaged chunk is indexed as empty, so it costs only its own records.
+fn reindex(writer: &Writer, row: &RunRow) -> Result<()> {
+    let archive = Archive::open(writer, row.clone())?;
+    let mut packer = Packer::new()?;
+    for lane in archive.lanes() {
+        let mut decoder = Decoder::resume(archive.format(), &lane.scope, None)?;
+        for chunk in &lane.chunks {
+            if chunk.is_rewind() {
+                decoder = archive.decoder_after(lane, chunk.first_seq).unwrap_or(decoder);
+                continue;
+            }
+            let bytes = writer.chunk_bytes(chunk).unwrap_or_default();
+            writer.put_chunk_index(chunk, &index_chunk(&mut decoder, &mut packer, chunk, &bytes)?.index)?;
+        }
+    }
+    let run = Run::of(archive.into())?;
+    let ledger = Ledger::of(&run);
+    settle::save_indexes(writer, &run, &ledger, &run.summarise(&ledger)?)
+}
+
+impl Loader<'_> {
+    /// Stores a damaged chunk's true bytes again. Its run's indexes may have been made without them.
+    pub(super) fn mend(&self, run: &RunRow, chunk: &Chunk, bytes: &[u8]) -> Result<()> {
+        self.writer.mend_chunk(chunk, &Packer::new()?.pack(bytes)?.zstd)?;
+        self.report().note(run, super::Change::Updated);
+        reindex(&self.writer, run)
+    }
+}

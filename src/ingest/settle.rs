@@ -1,0 +1,76 @@
+//! Bringing a changed run's summary and manifest up to date.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::matching::{length_of, pieces_of};
+use super::{Change, Loader};
+use crate::model::Time;
+use crate::run::ledger::Ledger;
+use crate::run::{Archive, Run, Summary};
+use crate::store::{Document, RunRow, Writer};
+
+/// The origin of the catalog's revisions that a load makes.
+const ORIGIN: &str = "agentdbg load";
+
+impl Loader<'_> {
+    /// Summarises a run as it now stands, and gives its manifest a revision if that changed.
+    pub fn settle(&self, run: &RunRow) -> Result<()> {
+        let Some(row) = self.writer.run(&run.id)? else { return Ok(()) };
+        let run = Run::open(&self.writer, row)?;
+        let ledger = Ledger::of(&run);
+        let summary = run.summarise(&ledger)?;
+        if !self.options.interim {
+            let manifest = manifest(run.archive(), &summary)?;
+            self.writer.revise(Document::in_catalog(&format!("run:{}", run.id())), Some(&manifest), ORIGIN)?;
+        }
+        save_indexes(&self.writer, &run, &ledger, &summary)
+    }
+
+    pub(super) fn record_health(&self) -> Result<()> {
+        let report = self.report();
+        if self.options.interim || !report.changed_anything() {
+            return Ok(());
+        }
+        let health = json!({
+            "runs": self.writer.run_count()?,
+            "lastLoad": {
+                "at": Time::now(),
+                "new": report.count(Change::New),
+                "grown": report.count(Change::Grown),
+                "rewritten": report.count(Change::Rewritten),
+                "updated": report.count(Change::Updated),
+                "damagedRecords": report.damaged.len(),
+                "skippedFiles": report.skipped.len(),
+                "failedFiles": report.failed,
+            },
+        });
+        self.writer.revise(Document::in_catalog("health"), Some(&health), ORIGIN).map(drop)
+    }
+}
+
+/// The summary goes last, since it is what marks a run as settled.
+pub(super) fn save_indexes(writer: &Writer, run: &Run, ledger: &Ledger, summary: &Summary) -> Result<()> {
+    let pk = run.archive().row().pk;
+    ledger.save(writer, pk)?;
+    writer.put_summary(pk, summary.updated_at.map(Time::millis), &serde_json::to_string(summary)?)
+}
+
+fn manifest(archive: &Archive, summary: &Summary) -> Result<Value> {
+    let mut manifest = serde_json::to_value(summary)?;
+    let sources = archive.lanes().iter().flat_map(|lane| &lane.sources).map(|source| {
+        let pieces = pieces_of(archive, source);
+        json!({
+            "scope": source.scope,
+            "path": source.path,
+            "records": pieces.iter().map(|piece| piece.records).sum::<u64>(),
+            "bytes": length_of(&pieces),
+        })
+    });
+    if let Some(fields) = manifest.as_object_mut() {
+        fields.shift_remove("sameAs");
+        fields.insert("sources".to_owned(), sources.collect());
+        fields.insert("sideFiles".to_owned(), archive.side_files()?.len().into());
+    }
+    Ok(manifest)
+}

@@ -1,9 +1,17 @@
+//! A command-line debugger for AI agent runs. `docs/architecture.md` maps the folders.
+
+mod analysis;
+mod cli;
 mod fabric;
 mod formats;
 mod ingest;
 mod model;
 mod redact;
 mod run;
+mod space;
 mod store;
+mod term;
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

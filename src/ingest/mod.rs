@@ -4,6 +4,7 @@ mod append;
 mod connector;
 mod content;
 mod discover;
+mod document;
 mod files;
 mod matching;
 mod parallel;
@@ -19,6 +20,7 @@ use anyhow::Result;
 
 pub use content::Content;
 pub use discover::agent_homes;
+pub use document::read_document;
 pub use reindex::{rebuild_indexes, with_current_indexes};
 pub use report::{Change, DamagedRecord, FileNote, Report};
 

@@ -53,6 +53,7 @@ impl Loader<'_> {
 pub(super) fn save_indexes(writer: &Writer, run: &Run, ledger: &Ledger, summary: &Summary) -> Result<()> {
     let pk = run.archive().row().pk;
     ledger.save(writer, pk)?;
+    crate::run::file_index::save(writer, run)?;
     writer.put_summary(pk, summary.updated_at.map(Time::millis), &serde_json::to_string(summary)?)
 }
 

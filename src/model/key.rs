@@ -16,6 +16,10 @@ impl Key {
         Self(xxh3_64_with_seed(bytes.as_ref(), self.0))
     }
 
+    pub fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+
     pub fn bits(self) -> u64 {
         self.0
     }

@@ -10,6 +10,7 @@ mod context;
 mod decoder;
 mod derive;
 mod entities;
+pub mod file_index;
 mod file_state;
 mod files;
 pub mod filter;

@@ -1,0 +1,150 @@
+//! What every command works with: the output, the store, the settings, and names made into runs.
+
+use std::cell::OnceCell;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+
+use super::args;
+use super::config::Config;
+use crate::formats::Format;
+use crate::ingest::{self, Report};
+use crate::model::text::{one_line, plural};
+use crate::run::Run;
+use crate::space::resolve::{self, Named};
+use crate::store::Store;
+use crate::term::Ui;
+
+/// Damaged records are named one by one up to this many.
+const MAX_DAMAGE_SHOWN: usize = 10;
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Global options")]
+pub struct Globals {
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// The store's SQLite file [default: agentdbg/store.db in your data folder]
+    #[arg(long, global = true, env = "AGENTDBG_STORE", hide_env_values = true, value_name = "FILE")]
+    pub store: Option<PathBuf>,
+    /// Read trace files as this format, whatever they look like
+    #[arg(long, global = true, value_name = "FORMAT", value_parser = args::format(), hide_possible_values = true)]
+    pub input_format: Option<&'static Format>,
+    /// Do not first pick up changes in the agents' folders
+    #[arg(long, global = true)]
+    pub no_refresh: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: clap::ColorChoice,
+}
+
+pub struct App {
+    pub ui: Ui,
+    pub globals: Globals,
+    config: OnceCell<Config>,
+    store: OnceCell<Store>,
+    refreshed: OnceCell<()>,
+}
+
+impl App {
+    pub fn new(globals: Globals) -> Self {
+        Ui::set_colour(globals.color);
+        Self { ui: Ui::default(), globals, config: OnceCell::new(), store: OnceCell::new(), refreshed: OnceCell::new() }
+    }
+
+    /// Prints a report as JSON if that was asked for, and else as `text` shows it.
+    pub fn report<T: serde::Serialize>(&mut self, report: &T, text: impl FnOnce(&mut Ui, &T)) -> Result<()> {
+        if self.globals.json {
+            return self.ui.json(report);
+        }
+        text(&mut self.ui, report);
+        Ok(())
+    }
+
+    pub fn config(&self) -> Result<&Config> {
+        get_or_try(&self.config, Config::load)
+    }
+
+    pub fn store_path(&self) -> Result<PathBuf> {
+        if let Some(path) = self.globals.store.clone().filter(|path| !path.as_os_str().is_empty()) {
+            return Ok(path);
+        }
+        if let Some(path) = self.config()?.user::<PathBuf>("store")? {
+            return Ok(path);
+        }
+        let data = dirs::data_dir().context("there is no home folder to keep the store in; name a file with --store")?;
+        Ok(data.join("agentdbg").join("store.db"))
+    }
+
+    /// The store to read. If there is none yet, it is empty, and none is made.
+    pub fn store(&self) -> Result<Store> {
+        get_or_try(&self.store, || ingest::with_current_indexes(Store::open(&self.store_path()?)?)).cloned()
+    }
+
+    /// The store to read, after picking up what changed in the agents' folders.
+    pub fn fresh_store(&self) -> Result<Store> {
+        let store = self.store()?;
+        if !self.globals.no_refresh
+            && self.refreshed.set(()).is_ok()
+            && let Err(error) = ingest::refresh(&store, ingest::agent_homes)
+        {
+            self.ui.warn(format_args!("the newest changes were not picked up: {error:#}"));
+        }
+        Ok(store)
+    }
+
+    /// The store to write to, which is made if there is none.
+    pub fn writable_store(&self) -> Result<Store> {
+        ingest::with_current_indexes(Store::create(&self.store_path()?)?)
+    }
+
+    /// What a `SPACE` names, short of looking for a Fabric space by name; `None` if nothing.
+    pub fn find(&self, name: &str) -> Result<Option<Named>> {
+        if resolve::is_file(name) {
+            let (named, report) = resolve::file(name, self.globals.input_format)?;
+            self.warn_of_damage(&report);
+            return Ok(Some(named));
+        }
+        let Some(back) = resolve::last_offset(name) else { return resolve::in_store(&self.store()?, name) };
+        let store = self.fresh_store()?;
+        let (run, repository) = resolve::last(&store, back, &std::env::current_dir().unwrap_or_default())?;
+        let among = repository.map(|root| format!(" in {}", root.display())).unwrap_or_default();
+        let title = one_line(run.summary.title.as_deref().unwrap_or("no title"), 60);
+        self.ui.note(format_args!("{name}{among} is {} ({}: {title})", run.summary.id, run.summary.agent));
+        resolve::in_store(&store, &run.summary.id)
+    }
+
+    /// The error for a name that [`Self::find`] did not find.
+    pub fn unknown(&self, name: &str) -> anyhow::Error {
+        self.store().and_then(|store| resolve::unknown(&store, name)).unwrap_or_else(|error| error)
+    }
+
+    /// The run that a `RUN` names.
+    pub fn run(&self, name: &str) -> Result<Run> {
+        match self.find(name)?.ok_or_else(|| self.unknown(name))? {
+            Named::Run(archive) => Run::of(archive),
+            Named::Journal { .. } => bail!("{name} is a journal, and this command reads a run; try `agentdbg history {name} ENTITY`"),
+            Named::FabricFile(_) => bail!(
+                "{name} is a Fabric space, and this command reads a run; try `agentdbg history {name} ENTITY`, \
+                 or `agentdbg load {name}` for the runs published in it"
+            ),
+        }
+    }
+
+    pub fn warn_of_damage(&self, report: &Report) {
+        for damage in report.damaged.iter().take(MAX_DAMAGE_SHOWN) {
+            let fate = if damage.recovered { "the record was still read" } else { "its bytes are kept" };
+            self.ui.warn(format_args!("{}:{}: {} ({fate})", resolve::shown(&damage.path), damage.line, damage.cause));
+        }
+        if let Some(more) = report.damaged.len().checked_sub(MAX_DAMAGE_SHOWN).filter(|&more| more > 0) {
+            self.ui.warn(format_args!("and {}; `agentdbg load --json` lists them all", plural(more, "more damaged record")));
+        }
+    }
+}
+
+fn get_or_try<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(made) => Ok(made),
+        None => make().map(|made| cell.get_or_init(|| made)),
+    }
+}

@@ -1,0 +1,138 @@
+//! Arguments that several commands share.
+
+use std::str::FromStr;
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use jiff::{Span, ToSpan, Zoned, civil};
+
+use crate::analysis::list::Filter;
+use crate::formats::{self, Format};
+use crate::model::{Time, path};
+use crate::term::Ui;
+
+const FINDING_CODES: [&str; 10] = [
+    "loop", "test-broken", "tests-failing", "false-claim", "untested-change", "denied", "api-error", "unanswered-call", "compaction-loss", "incomplete-run",
+];
+
+pub fn format() -> impl TypedValueParser<Value = &'static Format> {
+    PossibleValuesParser::new(formats::all().map(|format| format.name)).try_map(|name| formats::named(&name).context("no such format"))
+}
+
+/// How many rows to print: `-1` is all of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limit(pub usize);
+
+impl Limit {
+    pub const ALL: Self = Self(usize::MAX);
+
+    /// Cuts rows down to the limit, saying so if any are lost.
+    pub fn apply<T>(self, rows: &mut Vec<T>, noun: &str, ui: &mut Ui) {
+        if rows.len() > self.0 {
+            ui.hint(format_args!("showing {} of {} {noun}; --limit -1 shows all", self.0, rows.len()));
+            rows.truncate(self.0);
+        }
+    }
+}
+
+impl FromStr for Limit {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text == "-1" { Ok(Self::ALL) } else { text.parse().map(Self).map_err(|_| "expected a count, or -1 for all") }
+    }
+}
+
+#[derive(clap::Args, Clone, Default, PartialEq)]
+#[command(next_help_heading = "Choosing runs")]
+pub struct FilterArgs {
+    /// Only runs that worked in this folder or below it
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    cwd: Option<String>,
+    /// Only runs of this agent or format, or whose name starts so
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Only runs active at or after this local time: today, yesterday, 2h, 3d, 2026-03-01, 2026-03-01T14:00
+    #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, &Zoned::now(), Edge::Start))]
+    since: Option<Time>,
+    /// Only runs active at or before this local time; a day counts to its end
+    #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, &Zoned::now(), Edge::End))]
+    until: Option<Time>,
+    /// Only runs with a finding, or with this one
+    #[arg(long, value_name = "CODE", value_parser = FINDING_CODES)]
+    finding: Option<Option<String>>,
+    /// Only runs that read or changed this file
+    #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::FilePath)]
+    file: Option<String>,
+}
+
+impl FilterArgs {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn resolve(self) -> Result<Filter> {
+        let from_here = |written: &str| -> Result<String> {
+            let here = std::env::current_dir().context("cannot tell the current folder")?;
+            Ok(path::resolve(Some(&here.to_string_lossy()), written.strip_prefix("file:").unwrap_or(written)))
+        };
+        let Self { cwd, agent, since, until, finding, file } = self;
+        Ok(Filter {
+            cwd: cwd.as_deref().map(from_here).transpose()?,
+            // A relative path may be meant from here, or from each run's own folder.
+            file: file.as_deref().map(from_here).transpose()?.into_iter().chain(file).collect(),
+            agent,
+            since,
+            until,
+            finding,
+            ..Filter::default()
+        })
+    }
+}
+
+/// Which end of a day a bare date means.
+#[derive(Clone, Copy)]
+enum Edge {
+    Start,
+    End,
+}
+
+fn moment(text: &str, now: &Zoned, edge: Edge) -> Result<Time> {
+    let zone = now.time_zone().clone();
+    let of_day = |date: civil::Date| match edge {
+        Edge::Start => date.to_zoned(zone.clone()),
+        Edge::End => date.tomorrow()?.to_zoned(zone.clone())?.checked_sub(1.millisecond()),
+    };
+    let text = text.trim();
+    let moment = match text.to_lowercase().as_str() {
+        "now" => Ok(now.clone()),
+        "today" => of_day(now.date()),
+        "yesterday" => of_day(now.date().yesterday()?),
+        _ => (text.parse::<jiff::Timestamp>().map(|stamp| stamp.to_zoned(zone.clone())))
+            .or_else(|_| now.checked_sub(text.parse::<Span>()?.abs()))
+            .or_else(|_| if text.contains([' ', 'T', 't']) { text.parse::<civil::DateTime>()?.to_zoned(zone.clone()) } else { of_day(text.parse()?) }),
+    };
+    let moment = moment.ok().context("expected today, yesterday, a time ago such as 2h or 3d, a date, or a date and time")?;
+    Ok(moment.timestamp().into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(text: &str, edge: Edge) -> String {
+        let now = "2026-03-10T12:00:00+02:00[+02:00]".parse().unwrap();
+        moment(text, &now, edge).map_or_else(|_| "error".to_owned(), |time| time.to_string())
+    }
+
+    #[test]
+    fn moments_are_local() {
+        assert_eq!(at("yesterday", Edge::Start), "2026-03-08T22:00:00.000Z");
+        assert_eq!(at("2026-03-01", Edge::End), "2026-03-01T21:59:59.999Z");
+        assert_eq!(at("2026-03-01 14:00", Edge::End), "2026-03-01T12:00:00.000Z");
+        assert_eq!(at("2026-03-01T14:00:00Z", Edge::Start), "2026-03-01T14:00:00.000Z");
+        assert_eq!(at("2h", Edge::Start), "2026-03-10T08:00:00.000Z");
+        assert_eq!(at("3 days ago", Edge::Start), "2026-03-07T10:00:00.000Z");
+        assert_eq!(at("soon", Edge::Start), "error");
+    }
+}

@@ -1,0 +1,72 @@
+mod journal;
+mod outcome;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{App, Exit};
+use crate::ingest::{self, Options, Progress};
+
+const EXAMPLES: &str = "\
+Examples:
+  agentdbg load                        Every installed agent's runs
+  agentdbg load run.jsonl ci-logs/     These files and folders
+  claude -p 'fix it' --output-format stream-json --verbose | agentdbg load -
+  agentdbg load state.json --space checkout --entity cart
+                                       The next revision of a document in a journal";
+
+/// Keep traces in the store, or a JSON document in a journal
+///
+/// Formats are recognised by content, also inside .gz and .zst files. Only what was appended to a known
+/// file is read. With no PATH, the folders of the installed agents are loaded, and from then on `list`,
+/// `search`, `stats` and `last` first pick up what changed in them.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Files, folders, or - for standard input
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Compare every byte with what is stored, even of files that look unchanged
+    #[arg(long)]
+    full: bool,
+    /// Exit with 1 if any record is damaged
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    journal: journal::Args,
+}
+
+pub fn run(app: &mut App, args: Args) -> Result<Exit> {
+    if args.journal.is_given() {
+        return journal::run(app, &args.journal, &args.paths);
+    }
+    let store = app.writable_store()?;
+    let bar = progress_bar()?;
+    let options = Options { format: app.globals.input_format, full: args.full, interim: false, progress: Some(&bar) };
+    let homes = args.paths.is_empty().then(ingest::agent_homes);
+    let report = match &homes {
+        Some(homes) => ingest::load_homes(&store, homes, options),
+        None => ingest::load_paths(&store, &args.paths, options),
+    };
+    bar.finish_and_clear();
+    let report = report?;
+    outcome::print(app, &report, homes.as_deref())?;
+    Ok(Exit::no_if(args.strict && outcome::has_damage(&store, &report)?))
+}
+
+/// It draws on stderr, and only if that is a terminal.
+fn progress_bar() -> Result<ProgressBar> {
+    Ok(ProgressBar::new(0).with_style(ProgressStyle::with_template("loading {wide_bar} {decimal_bytes} of {decimal_total_bytes}")?))
+}
+
+impl Progress for ProgressBar {
+    fn expect(&self, bytes: u64) {
+        self.inc_length(bytes);
+    }
+
+    fn advance(&self, bytes: u64) {
+        self.inc(bytes);
+    }
+}

@@ -1,0 +1,112 @@
+//! The command line: one file a command, with its arguments, one call and its output.
+
+mod address;
+mod app;
+mod args;
+mod complete;
+mod config;
+mod debugger;
+mod diagnose;
+mod export;
+mod fabric;
+mod gate;
+mod list;
+mod live;
+mod load;
+mod search;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use app::{App, Globals};
+
+/// A debugger for AI agent runs: what happened at any step, what the model saw, and what the files held
+#[derive(Parser)]
+#[command(version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Load(load::Args),
+    List(list::Args),
+    #[command(flatten)]
+    Address(address::Command),
+    #[command(flatten)]
+    Debugger(debugger::Command),
+    Search(search::Args),
+    #[command(flatten)]
+    Gate(gate::Command),
+    Export(export::Args),
+    #[command(flatten)]
+    Live(live::Command),
+    #[command(flatten)]
+    Diagnose(diagnose::Command),
+    #[command(flatten)]
+    Fabric(fabric::Command),
+}
+
+/// How a command that had no error ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Done,
+    /// The answer is no, and was printed in full.
+    No,
+    /// As a child process did.
+    Code(u8),
+}
+
+impl Exit {
+    fn no_if(is_no: bool) -> Self {
+        if is_no { Self::No } else { Self::Done }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let mut app = App::new(cli.globals);
+    let exit = run(&mut app, cli.command).and_then(|exit| match app.ui.finish() {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(anyhow::Error::new(error).context("cannot write the output")),
+        _ => Ok(exit),
+    });
+    match exit {
+        Ok(Exit::Done) => ExitCode::SUCCESS,
+        Ok(Exit::No) => ExitCode::from(1),
+        Ok(Exit::Code(code)) => ExitCode::from(code),
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            app.ui.error(format_args!("{error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(app: &mut App, command: Command) -> Result<Exit> {
+    match command {
+        Command::Load(args) => load::run(app, args),
+        Command::List(args) => list::run(app, args),
+        Command::Address(command) => address::run(app, command),
+        Command::Debugger(command) => debugger::run(app, command),
+        Command::Search(args) => search::run(app, args),
+        Command::Gate(command) => gate::run(app, command),
+        Command::Export(args) => export::run(app, args),
+        Command::Live(command) => live::run(app, command),
+        Command::Diagnose(command) => diagnose::run(app, command),
+        Command::Fabric(command) => fabric::run(app, command),
+    }
+}
+
+/// A broken pipe that nothing added a cause to is stdout's; one to a child or a server is an error.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let kind = match error.downcast_ref::<serde_json::Error>() {
+        Some(error) => error.io_error_kind(),
+        None => error.downcast_ref::<std::io::Error>().map(std::io::Error::kind),
+    };
+    kind == Some(std::io::ErrorKind::BrokenPipe) && error.chain().count() == 1
+}

@@ -1,5 +1,7 @@
 //! A command-line debugger for AI agent runs. `docs/architecture.md` maps the folders.
 
+#![allow(dead_code, unused_imports)]
+
 mod analysis;
 mod cli;
 mod fabric;

@@ -60,17 +60,37 @@ impl Filter {
     pub fn matches(&self, store: &Store, listed: &Listed) -> Result<bool> {
         let summary = &listed.summary;
         let cwd = || summary.cwd.as_deref().map(|cwd| path::resolve(None, cwd));
-        let is_named = |wanted: &String| [&summary.agent, &summary.format].iter().any(|name| name.to_lowercase().starts_with(&wanted.to_lowercase()));
+        let is_named = |wanted: &String| {
+            [&summary.agent, &summary.format]
+                .iter()
+                .any(|name| name.to_lowercase().starts_with(&wanted.to_lowercase()))
+        };
         let by_summary = (self.include_deleted || summary.sync != SyncState::Deleted)
-            && self.cwd.as_ref().is_none_or(|wanted| cwd().is_some_and(|cwd| path::below(wanted, &cwd).is_some()))
+            && self
+                .cwd
+                .as_ref()
+                .is_none_or(|wanted| cwd().is_some_and(|cwd| path::below(wanted, &cwd).is_some()))
             && self.agent.as_ref().is_none_or(is_named)
-            && self.finding.as_ref().is_none_or(|code| summary.findings.iter().any(|found| code.as_ref().is_none_or(|code| code == found)))
-            && self.text.as_ref().is_none_or(|text| summary.title.as_ref().is_some_and(|title| title.to_lowercase().contains(&text.to_lowercase())));
+            && self.finding.as_ref().is_none_or(|code| {
+                summary
+                    .findings
+                    .iter()
+                    .any(|found| code.as_ref().is_none_or(|code| code == found))
+            })
+            && self.text.as_ref().is_none_or(|text| {
+                summary
+                    .title
+                    .as_ref()
+                    .is_some_and(|title| title.to_lowercase().contains(&text.to_lowercase()))
+            });
         if !by_summary || !self.was_active(store, listed)? {
             return Ok(false);
         }
         let root = cwd();
-        let names = self.file.iter().map(|written| run::file_name(root.as_deref(), written));
+        let names = self
+            .file
+            .iter()
+            .map(|written| run::file_name(root.as_deref(), written));
         Ok(self.file.is_empty() || file_index::touched_any(store, listed.pk, names)?)
     }
 
@@ -78,8 +98,16 @@ impl Filter {
         if self.since.is_none() && self.until.is_none() {
             return Ok(true);
         }
-        let is_inside = |time: Time| self.since.is_none_or(|since| time >= since) && self.until.is_none_or(|until| time <= until);
-        let Summary { started_at: Some(start), updated_at: Some(end), .. } = listed.summary else {
+        let is_inside = |time: Time| {
+            self.since.is_none_or(|since| time >= since)
+                && self.until.is_none_or(|until| time <= until)
+        };
+        let Summary {
+            started_at: Some(start),
+            updated_at: Some(end),
+            ..
+        } = listed.summary
+        else {
             return Ok(listed.summary.updated_at.is_some_and(is_inside));
         };
         if is_inside(start) || is_inside(end) {
@@ -87,7 +115,11 @@ impl Filter {
         }
         // A run that spans the window may have been idle all through it.
         let spans = self.since > Some(start) && self.until.is_some_and(|until| until < end);
-        Ok(spans && Ledger::load(store, listed.pk)?.entries.iter().any(|entry| entry.time.is_some_and(is_inside)))
+        Ok(spans
+            && Ledger::load(store, listed.pk)?
+                .entries
+                .iter()
+                .any(|entry| entry.time.is_some_and(is_inside)))
     }
 }
 
@@ -97,11 +129,18 @@ pub fn sort(runs: &mut [Listed], by: Sort) {
     match by {
         Sort::Updated => {}
         Sort::Started => runs.sort_by_key(|run| Reverse(run.summary.started_at)),
-        Sort::Title => runs.sort_by_cached_key(|run| (run.summary.title.is_none(), run.summary.title.as_deref().map(str::to_lowercase))),
+        Sort::Title => runs.sort_by_cached_key(|run| {
+            (
+                run.summary.title.is_none(),
+                run.summary.title.as_deref().map(str::to_lowercase),
+            )
+        }),
         Sort::Agent => runs.sort_by(|a, b| a.summary.agent.cmp(&b.summary.agent)),
         Sort::Calls => runs.sort_by_key(|run| Reverse(run.summary.tool_calls)),
         Sort::Failures => runs.sort_by_key(|run| Reverse(run.summary.failed_tool_calls)),
-        Sort::Tokens => runs.sort_by_key(|run| Reverse(run.summary.tokens.map(|tokens| tokens.total()))),
+        Sort::Tokens => {
+            runs.sort_by_key(|run| Reverse(run.summary.tokens.map(|tokens| tokens.total())))
+        }
         Sort::Duration => runs.sort_by_key(|run| Reverse(duration(&run.summary))),
     }
 }

@@ -27,7 +27,10 @@ pub struct Stats {
 impl Stats {
     pub fn of(counted: &[Counted]) -> Self {
         let entries = counted.iter().flat_map(|counted| &counted.ledger.entries);
-        Self { runs: counted.len(), totals: Totals::of(entries.map(|entry| &entry.item)) }
+        Self {
+            runs: counted.len(),
+            totals: Totals::of(entries.map(|entry| &entry.item)),
+        }
     }
 }
 
@@ -35,13 +38,34 @@ impl Stats {
 pub fn count_once(store: &Store, mut runs: Vec<Listed>) -> Result<Vec<Counted>> {
     keep_one_view(&mut runs);
     runs.sort_by(|a, b| {
-        let order = |run: &Listed| (run.summary.forked_from.is_some(), run.summary.started_at, run.summary.updated_at);
-        order(a).cmp(&order(b)).then_with(|| a.summary.id.cmp(&b.summary.id))
+        let order = |run: &Listed| {
+            (
+                run.summary.forked_from.is_some(),
+                run.summary.started_at,
+                run.summary.updated_at,
+            )
+        };
+        order(a)
+            .cmp(&order(b))
+            .then_with(|| a.summary.id.cmp(&b.summary.id))
     });
-    let mut counted = runs.into_iter().map(|run| Ok(Counted { ledger: Ledger::load(store, run.pk)?, run })).collect::<Result<Vec<_>>>()?;
+    let mut counted = runs
+        .into_iter()
+        .map(|run| {
+            Ok(Counted {
+                ledger: Ledger::load(store, run.pk)?,
+                run,
+            })
+        })
+        .collect::<Result<Vec<_>>>()?;
 
     let mut owners: FxHashMap<(u8, Key), (usize, (u64, u64))> = FxHashMap::default();
-    owners.reserve(counted.iter().map(|counted| counted.ledger.entries.len()).sum());
+    owners.reserve(
+        counted
+            .iter()
+            .map(|counted| counted.ledger.entries.len())
+            .sum(),
+    );
     let mut has_copies = false;
     for (index, Counted { ledger, .. }) in counted.iter().enumerate() {
         for entry in &ledger.entries {
@@ -55,7 +79,12 @@ pub fn count_once(store: &Store, mut runs: Vec<Listed>) -> Result<Vec<Counted>> 
         }
     }
     for (index, Counted { ledger, .. }) in counted.iter_mut().enumerate().filter(|_| has_copies) {
-        ledger.entries.retain(|entry| entry.key.and_then(|key| owners.get(&(rank(&entry.item).0, key))).is_none_or(|owner| owner.0 == index));
+        ledger.entries.retain(|entry| {
+            entry
+                .key
+                .and_then(|key| owners.get(&(rank(&entry.item).0, key)))
+                .is_none_or(|owner| owner.0 == index)
+        });
     }
     Ok(counted)
 }
@@ -64,13 +93,20 @@ pub fn count_once(store: &Store, mut runs: Vec<Listed>) -> Result<Vec<Counted>> 
 fn rank(item: &Item) -> (u8, (u64, u64)) {
     match item {
         Item::Prompt => (0, (0, 0)),
-        Item::Model { usage, .. } => (1, usage.map_or((0, 0), |usage| (usage.output, usage.total()))),
-        Item::Tool { status, .. } => (2, status.map_or((0, 0), |status| (1, u64::from(status.is_failure())))),
+        Item::Model { usage, .. } => (
+            1,
+            usage.map_or((0, 0), |usage| (usage.output, usage.total())),
+        ),
+        Item::Tool { status, .. } => (
+            2,
+            status.map_or((0, 0), |status| (1, u64::from(status.is_failure()))),
+        ),
     }
 }
 
 fn keep_one_view(runs: &mut Vec<Listed>) {
-    let conversation = |run: &Listed| Some((run.summary.agent.clone(), run.summary.native_id.clone()?));
+    let conversation =
+        |run: &Listed| Some((run.summary.agent.clone(), run.summary.native_id.clone()?));
     let mut best = HashMap::new();
     for run in runs.iter() {
         if let Some(conversation) = conversation(run) {
@@ -78,5 +114,8 @@ fn keep_one_view(runs: &mut Vec<Listed>) {
             *rank = run.view_rank().min(*rank);
         }
     }
-    runs.retain(|run| conversation(run).is_none_or(|conversation| best.get(&conversation) == Some(&run.view_rank())));
+    runs.retain(|run| {
+        conversation(run)
+            .is_none_or(|conversation| best.get(&conversation) == Some(&run.view_rank()))
+    });
 }

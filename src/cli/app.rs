@@ -25,7 +25,13 @@ pub struct Globals {
     #[arg(long, global = true)]
     pub json: bool,
     /// The store's SQLite file [default: agentdbg/store.db in your data folder]
-    #[arg(long, global = true, env = "AGENTDBG_STORE", hide_env_values = true, value_name = "FILE")]
+    #[arg(
+        long,
+        global = true,
+        env = "AGENTDBG_STORE",
+        hide_env_values = true,
+        value_name = "FILE"
+    )]
     pub store: Option<PathBuf>,
     /// Read trace files as this format, whatever they look like
     #[arg(long, global = true, value_name = "FORMAT", value_parser = args::format(), hide_possible_values = true)]
@@ -49,11 +55,21 @@ pub struct App {
 impl App {
     pub fn new(globals: Globals) -> Self {
         Ui::set_colour(globals.color);
-        Self { ui: Ui::default(), globals, config: OnceCell::new(), store: OnceCell::new(), refreshed: OnceCell::new() }
+        Self {
+            ui: Ui::default(),
+            globals,
+            config: OnceCell::new(),
+            store: OnceCell::new(),
+            refreshed: OnceCell::new(),
+        }
     }
 
     /// Prints a report as JSON if that was asked for, and else as `text` shows it.
-    pub fn report<T: serde::Serialize>(&mut self, report: &T, text: impl FnOnce(&mut Ui, &T)) -> Result<()> {
+    pub fn report<T: serde::Serialize>(
+        &mut self,
+        report: &T,
+        text: impl FnOnce(&mut Ui, &T),
+    ) -> Result<()> {
         if self.globals.json {
             return self.ui.json(report);
         }
@@ -66,19 +82,28 @@ impl App {
     }
 
     pub fn store_path(&self) -> Result<PathBuf> {
-        if let Some(path) = self.globals.store.clone().filter(|path| !path.as_os_str().is_empty()) {
+        if let Some(path) = self
+            .globals
+            .store
+            .clone()
+            .filter(|path| !path.as_os_str().is_empty())
+        {
             return Ok(path);
         }
         if let Some(path) = self.config()?.user::<PathBuf>("store")? {
             return Ok(path);
         }
-        let data = dirs::data_dir().context("there is no home folder to keep the store in; name a file with --store")?;
+        let data = dirs::data_dir()
+            .context("there is no home folder to keep the store in; name a file with --store")?;
         Ok(data.join("agentdbg").join("store.db"))
     }
 
     /// The store to read. If there is none yet, it is empty, and none is made.
     pub fn store(&self) -> Result<Store> {
-        get_or_try(&self.store, || ingest::with_current_indexes(Store::open(&self.store_path()?)?)).cloned()
+        get_or_try(&self.store, || {
+            ingest::with_current_indexes(Store::open(&self.store_path()?)?)
+        })
+        .cloned()
     }
 
     /// The store to read, after picking up what changed in the agents' folders.
@@ -88,7 +113,9 @@ impl App {
             && self.refreshed.set(()).is_ok()
             && let Err(error) = ingest::refresh(&store, ingest::agent_homes)
         {
-            self.ui.warn(format_args!("the newest changes were not picked up: {error:#}"));
+            self.ui.warn(format_args!(
+                "the newest changes were not picked up: {error:#}"
+            ));
         }
         Ok(store)
     }
@@ -105,25 +132,37 @@ impl App {
             self.warn_of_damage(&report);
             return Ok(Some(named));
         }
-        let Some(back) = resolve::last_offset(name) else { return resolve::in_store(&self.store()?, name) };
+        let Some(back) = resolve::last_offset(name) else {
+            return resolve::in_store(&self.store()?, name);
+        };
         let store = self.fresh_store()?;
-        let (run, repository) = resolve::last(&store, back, &std::env::current_dir().unwrap_or_default())?;
-        let among = repository.map(|root| format!(" in {}", root.display())).unwrap_or_default();
+        let (run, repository) =
+            resolve::last(&store, back, &std::env::current_dir().unwrap_or_default())?;
+        let among = repository
+            .map(|root| format!(" in {}", root.display()))
+            .unwrap_or_default();
         let title = one_line(run.summary.title.as_deref().unwrap_or("no title"), 60);
-        self.ui.note(format_args!("{name}{among} is {} ({}: {title})", run.summary.id, run.summary.agent));
+        self.ui.note(format_args!(
+            "{name}{among} is {} ({}: {title})",
+            run.summary.id, run.summary.agent
+        ));
         resolve::in_store(&store, &run.summary.id)
     }
 
     /// The error for a name that [`Self::find`] did not find.
     pub fn unknown(&self, name: &str) -> anyhow::Error {
-        self.store().and_then(|store| resolve::unknown(&store, name)).unwrap_or_else(|error| error)
+        self.store()
+            .and_then(|store| resolve::unknown(&store, name))
+            .unwrap_or_else(|error| error)
     }
 
     /// The run that a `RUN` names.
     pub fn run(&self, name: &str) -> Result<Run> {
         match self.find(name)?.ok_or_else(|| self.unknown(name))? {
             Named::Run(archive) => Run::of(archive),
-            Named::Journal { .. } => bail!("{name} is a journal, and this command reads a run; try `agentdbg history {name} ENTITY`"),
+            Named::Journal { .. } => bail!(
+                "{name} is a journal, and this command reads a run; try `agentdbg history {name} ENTITY`"
+            ),
             Named::FabricFile(_) => bail!(
                 "{name} is a Fabric space, and this command reads a run; try `agentdbg history {name} ENTITY`, \
                  or `agentdbg load {name}` for the runs published in it"
@@ -133,11 +172,28 @@ impl App {
 
     pub fn warn_of_damage(&self, report: &Report) {
         for damage in report.damaged.iter().take(MAX_DAMAGE_SHOWN) {
-            let fate = if damage.recovered { "the record was still read" } else { "its bytes are kept" };
-            self.ui.warn(format_args!("{}:{}: {} ({fate})", resolve::shown(&damage.path), damage.line, damage.cause));
+            let fate = if damage.recovered {
+                "the record was still read"
+            } else {
+                "its bytes are kept"
+            };
+            self.ui.warn(format_args!(
+                "{}:{}: {} ({fate})",
+                resolve::shown(&damage.path),
+                damage.line,
+                damage.cause
+            ));
         }
-        if let Some(more) = report.damaged.len().checked_sub(MAX_DAMAGE_SHOWN).filter(|&more| more > 0) {
-            self.ui.warn(format_args!("and {}; `agentdbg load --json` lists them all", plural(more, "more damaged record")));
+        if let Some(more) = report
+            .damaged
+            .len()
+            .checked_sub(MAX_DAMAGE_SHOWN)
+            .filter(|&more| more > 0)
+        {
+            self.ui.warn(format_args!(
+                "and {}; `agentdbg load --json` lists them all",
+                plural(more, "more damaged record")
+            ));
         }
     }
 }

@@ -12,11 +12,21 @@ use crate::model::{Time, path};
 use crate::term::Ui;
 
 const FINDING_CODES: [&str; 10] = [
-    "loop", "test-broken", "tests-failing", "false-claim", "untested-change", "denied", "api-error", "unanswered-call", "compaction-loss", "incomplete-run",
+    "loop",
+    "test-broken",
+    "tests-failing",
+    "false-claim",
+    "untested-change",
+    "denied",
+    "api-error",
+    "unanswered-call",
+    "compaction-loss",
+    "incomplete-run",
 ];
 
 pub fn format() -> impl TypedValueParser<Value = &'static Format> {
-    PossibleValuesParser::new(formats::all().map(|format| format.name)).try_map(|name| formats::named(&name).context("no such format"))
+    PossibleValuesParser::new(formats::all().map(|format| format.name))
+        .try_map(|name| formats::named(&name).context("no such format"))
 }
 
 /// How many rows to print: `-1` is all of them.
@@ -29,7 +39,11 @@ impl Limit {
     /// Cuts rows down to the limit, saying so if any are lost.
     pub fn apply<T>(self, rows: &mut Vec<T>, noun: &str, ui: &mut Ui) {
         if rows.len() > self.0 {
-            ui.hint(format_args!("showing {} of {} {noun}; --limit -1 shows all", self.0, rows.len()));
+            ui.hint(format_args!(
+                "showing {} of {} {noun}; --limit -1 shows all",
+                self.0,
+                rows.len()
+            ));
             rows.truncate(self.0);
         }
     }
@@ -39,7 +53,13 @@ impl FromStr for Limit {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        if text == "-1" { Ok(Self::ALL) } else { text.parse().map(Self).map_err(|_| "expected a count, or -1 for all") }
+        if text == "-1" {
+            Ok(Self::ALL)
+        } else {
+            text.parse()
+                .map(Self)
+                .map_err(|_| "expected a count, or -1 for all")
+        }
     }
 }
 
@@ -74,13 +94,29 @@ impl FilterArgs {
     pub fn resolve(self) -> Result<Filter> {
         let from_here = |written: &str| -> Result<String> {
             let here = std::env::current_dir().context("cannot tell the current folder")?;
-            Ok(path::resolve(Some(&here.to_string_lossy()), written.strip_prefix("file:").unwrap_or(written)))
+            Ok(path::resolve(
+                Some(&here.to_string_lossy()),
+                written.strip_prefix("file:").unwrap_or(written),
+            ))
         };
-        let Self { cwd, agent, since, until, finding, file } = self;
+        let Self {
+            cwd,
+            agent,
+            since,
+            until,
+            finding,
+            file,
+        } = self;
         Ok(Filter {
             cwd: cwd.as_deref().map(from_here).transpose()?,
             // A relative path may be meant from here, or from each run's own folder.
-            file: file.as_deref().map(from_here).transpose()?.into_iter().chain(file).collect(),
+            file: file
+                .as_deref()
+                .map(from_here)
+                .transpose()?
+                .into_iter()
+                .chain(file)
+                .collect(),
             agent,
             since,
             until,
@@ -101,18 +137,31 @@ fn moment(text: &str, now: &Zoned, edge: Edge) -> Result<Time> {
     let zone = now.time_zone().clone();
     let of_day = |date: civil::Date| match edge {
         Edge::Start => date.to_zoned(zone.clone()),
-        Edge::End => date.tomorrow()?.to_zoned(zone.clone())?.checked_sub(1.millisecond()),
+        Edge::End => date
+            .tomorrow()?
+            .to_zoned(zone.clone())?
+            .checked_sub(1.millisecond()),
     };
     let text = text.trim();
     let moment = match text.to_lowercase().as_str() {
         "now" => Ok(now.clone()),
         "today" => of_day(now.date()),
         "yesterday" => of_day(now.date().yesterday()?),
-        _ => (text.parse::<jiff::Timestamp>().map(|stamp| stamp.to_zoned(zone.clone())))
-            .or_else(|_| now.checked_sub(text.parse::<Span>()?.abs()))
-            .or_else(|_| if text.contains([' ', 'T', 't']) { text.parse::<civil::DateTime>()?.to_zoned(zone.clone()) } else { of_day(text.parse()?) }),
+        _ => (text
+            .parse::<jiff::Timestamp>()
+            .map(|stamp| stamp.to_zoned(zone.clone())))
+        .or_else(|_| now.checked_sub(text.parse::<Span>()?.abs()))
+        .or_else(|_| {
+            if text.contains([' ', 'T', 't']) {
+                text.parse::<civil::DateTime>()?.to_zoned(zone.clone())
+            } else {
+                of_day(text.parse()?)
+            }
+        }),
     };
-    let moment = moment.ok().context("expected today, yesterday, a time ago such as 2h or 3d, a date, or a date and time")?;
+    let moment = moment.ok().context(
+        "expected today, yesterday, a time ago such as 2h or 3d, a date, or a date and time",
+    )?;
     Ok(moment.timestamp().into())
 }
 
@@ -129,8 +178,14 @@ mod tests {
     fn moments_are_local() {
         assert_eq!(at("yesterday", Edge::Start), "2026-03-08T22:00:00.000Z");
         assert_eq!(at("2026-03-01", Edge::End), "2026-03-01T21:59:59.999Z");
-        assert_eq!(at("2026-03-01 14:00", Edge::End), "2026-03-01T12:00:00.000Z");
-        assert_eq!(at("2026-03-01T14:00:00Z", Edge::Start), "2026-03-01T14:00:00.000Z");
+        assert_eq!(
+            at("2026-03-01 14:00", Edge::End),
+            "2026-03-01T12:00:00.000Z"
+        );
+        assert_eq!(
+            at("2026-03-01T14:00:00Z", Edge::Start),
+            "2026-03-01T14:00:00.000Z"
+        );
         assert_eq!(at("2h", Edge::Start), "2026-03-10T08:00:00.000Z");
         assert_eq!(at("3 days ago", Edge::Start), "2026-03-07T10:00:00.000Z");
         assert_eq!(at("soon", Edge::Start), "error");

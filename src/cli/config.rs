@@ -26,10 +26,16 @@ struct File {
 impl Config {
     pub fn load() -> Result<Self> {
         let here = std::env::current_dir().unwrap_or_default();
-        let project = here.ancestors().map(|folder| folder.join(PROJECT_FILE)).find(|path| path.is_file());
-        let user = Self::user_path().filter(|path| path.is_file() || std::env::var_os("AGENTDBG_CONFIG").is_some());
+        let project = here
+            .ancestors()
+            .map(|folder| folder.join(PROJECT_FILE))
+            .find(|path| path.is_file());
+        let user = Self::user_path()
+            .filter(|path| path.is_file() || std::env::var_os("AGENTDBG_CONFIG").is_some());
         Ok(Self {
-            project: project.map(|path| File::read(path, PROJECT_KEYS)).transpose()?,
+            project: project
+                .map(|path| File::read(path, PROJECT_KEYS))
+                .transpose()?,
             user: user.map(|path| File::read(path, USER_KEYS)).transpose()?,
         })
     }
@@ -49,7 +55,10 @@ impl Config {
     pub fn layers<T: DeserializeOwned>(&self, key: &str) -> Result<Vec<(T, &Path)>> {
         let mut layers = Vec::new();
         for file in [&self.user, &self.project].into_iter().flatten() {
-            layers.extend(file.get(key)?.map(|layer| (layer, file.path.parent().unwrap_or(Path::new("")))));
+            layers.extend(
+                file.get(key)?
+                    .map(|layer| (layer, file.path.parent().unwrap_or(Path::new("")))),
+            );
         }
         Ok(layers)
     }
@@ -57,17 +66,34 @@ impl Config {
 
 impl File {
     fn read(path: PathBuf, allowed: &[&str]) -> Result<Self> {
-        let text = std::fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let table: Table = text.trim_start_matches('\u{FEFF}').parse().with_context(|| format!("{} is not valid TOML", path.display()))?;
+        let text = std::fs::read_to_string(&path)
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        let table: Table = text
+            .trim_start_matches('\u{FEFF}')
+            .parse()
+            .with_context(|| format!("{} is not valid TOML", path.display()))?;
         if let Some(key) = table.keys().find(|key| !allowed.contains(&key.as_str())) {
-            let why = if USER_KEYS.contains(&key.as_str()) { "belongs in your own config file" } else { "is not a setting" };
-            bail!("{}: `{key}` {why}; this file may have {}", path.display(), allowed.join(", "));
+            let why = if USER_KEYS.contains(&key.as_str()) {
+                "belongs in your own config file"
+            } else {
+                "is not a setting"
+            };
+            bail!(
+                "{}: `{key}` {why}; this file may have {}",
+                path.display(),
+                allowed.join(", ")
+            );
         }
         Ok(Self { path, table })
     }
 
     fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        let value = self.table.get(key).cloned().map(Value::try_into).transpose();
+        let value = self
+            .table
+            .get(key)
+            .cloned()
+            .map(Value::try_into)
+            .transpose();
         value.with_context(|| format!("{}: in `{key}`", self.path.display()))
     }
 }

@@ -33,7 +33,12 @@ pub struct Args {
     #[arg(long, conflicts_with = "space")]
     spaces: bool,
     /// The order of the runs
-    #[arg(long, value_name = "KEY", default_value = "updated", conflicts_with = "space")]
+    #[arg(
+        long,
+        value_name = "KEY",
+        default_value = "updated",
+        conflicts_with = "space"
+    )]
     sort: Sort,
     /// Turn the order round
     #[arg(long, conflicts_with = "space")]
@@ -58,32 +63,72 @@ pub struct Args {
 
 pub fn run(app: &mut App, args: Args) -> Result<Exit> {
     if let Some(space) = &args.space {
-        ensure!(args.filter.is_empty(), "filters choose among runs, so they do not go with a SPACE");
-        return address::list_contents(app, space, &args.contents, args.offset, args.limit.unwrap_or(Limit::ALL));
+        ensure!(
+            args.filter.is_empty(),
+            "filters choose among runs, so they do not go with a SPACE"
+        );
+        return address::list_contents(
+            app,
+            space,
+            &args.contents,
+            args.offset,
+            args.limit.unwrap_or(Limit::ALL),
+        );
     }
     if args.spaces {
-        app.report(&app.store()?.journals()?, |ui, journals| print_journals(ui, journals))?;
+        app.report(&app.store()?.journals()?, |ui, journals| {
+            print_journals(ui, journals)
+        })?;
         return Ok(Exit::Done);
     }
     let store = app.fresh_store()?;
-    let filter = Filter { text: args.title, include_deleted: args.all, ..args.filter.resolve()? };
-    let Limit(limit) = args.limit.unwrap_or(if app.ui.is_terminal() && !app.globals.json { ROWS_ON_A_TERMINAL } else { Limit::ALL });
+    let filter = Filter {
+        text: args.title,
+        include_deleted: args.all,
+        ..args.filter.resolve()?
+    };
+    let Limit(limit) = args
+        .limit
+        .unwrap_or(if app.ui.is_terminal() && !app.globals.json {
+            ROWS_ON_A_TERMINAL
+        } else {
+            Limit::ALL
+        });
     let end = args.offset.saturating_add(limit);
     let is_store_order = args.sort == Sort::Updated && !args.reverse;
-    let needed = if is_store_order { end.saturating_add(1) } else { usize::MAX };
-    let mut runs = filter.runs(&store).take(needed).collect::<Result<Vec<_>>>()?;
+    let needed = if is_store_order {
+        end.saturating_add(1)
+    } else {
+        usize::MAX
+    };
+    let mut runs = filter
+        .runs(&store)
+        .take(needed)
+        .collect::<Result<Vec<_>>>()?;
     list::sort(&mut runs, args.sort);
     if args.reverse {
         runs.reverse();
     }
     if runs.len() > end {
-        app.ui.hint(format_args!("there are more runs: --offset {end} shows the next, and --limit -1 all"));
+        app.ui.hint(format_args!(
+            "there are more runs: --offset {end} shows the next, and --limit -1 all"
+        ));
     } else if runs.is_empty() {
-        app.ui.hint(if store.run_count()? == 0 { "the store has no runs yet; run `agentdbg load`" } else { "no run matches" });
+        app.ui.hint(if store.run_count()? == 0 {
+            "the store has no runs yet; run `agentdbg load`"
+        } else {
+            "no run matches"
+        });
     }
-    let mut rows: Vec<Summary> = runs.into_iter().take(end).skip(args.offset).map(|run| run.summary).collect();
+    let mut rows: Vec<Summary> = runs
+        .into_iter()
+        .take(end)
+        .skip(args.offset)
+        .map(|run| run.summary)
+        .collect();
     if app.globals.json {
-        rows.iter_mut().try_for_each(|row| stored::add_other_views(&store, row))?;
+        rows.iter_mut()
+            .try_for_each(|row| stored::add_other_views(&store, row))?;
     }
     app.report(&rows, |ui, rows| print_runs(ui, rows))?;
     Ok(Exit::Done)
@@ -107,19 +152,42 @@ fn print_runs(ui: &mut Ui, runs: &[Summary]) {
         Column::text("FINDINGS").cut_to(8),
     ]);
     let now = Time::now();
-    let alarm = |is_bad: bool| if is_bad { Style::new().red() } else { Style::new() };
-    let dim_if = |is_usual: bool| if is_usual { Style::new().dimmed() } else { Style::new() };
+    let alarm = |is_bad: bool| {
+        if is_bad {
+            Style::new().red()
+        } else {
+            Style::new()
+        }
+    };
+    let dim_if = |is_usual: bool| {
+        if is_usual {
+            Style::new().dimmed()
+        } else {
+            Style::new()
+        }
+    };
     for run in runs {
         table.row([
             Cell::styled(&run.id, Style::new().yellow()),
             Cell::of(&run.agent),
-            Cell::recorded(run.title.as_deref().map(|title| crate::model::text::one_line(title, 72))),
+            Cell::recorded(
+                run.title
+                    .as_deref()
+                    .map(|title| crate::model::text::one_line(title, 72)),
+            ),
             Cell::styled(run.status.name(), dim_if(run.status == Status::Unknown)),
             Cell::styled(run.sync.name(), dim_if(run.sync == SyncState::Complete)),
             Cell::recorded(run.updated_at.map(|updated| human::idle(updated, now))),
-            Cell::recorded(run.cwd.as_deref().map(|cwd| crate::term::safe::cut_start(cwd, 32))),
+            Cell::recorded(
+                run.cwd
+                    .as_deref()
+                    .map(|cwd| crate::term::safe::cut_start(cwd, 32)),
+            ),
             Cell::of(run.tool_calls),
-            run.failed_tool_calls.map_or_else(|| Cell::dim("-"), |failed| Cell::styled(failed, alarm(failed > 0))),
+            run.failed_tool_calls.map_or_else(
+                || Cell::dim("-"),
+                |failed| Cell::styled(failed, alarm(failed > 0)),
+            ),
             Cell::recorded(run.tokens.map(|tokens| human::count(tokens.total()))),
             Cell::styled(run.findings.join(" "), alarm(true)),
         ]);
@@ -129,11 +197,23 @@ fn print_runs(ui: &mut Ui, runs: &[Summary]) {
 
 fn print_journals(ui: &mut Ui, journals: &[JournalInfo]) {
     if journals.is_empty() {
-        return ui.hint("there are no journals yet; `agentdbg load FILE --space NAME --entity ID` starts one");
+        return ui.hint(
+            "there are no journals yet; `agentdbg load FILE --space NAME --entity ID` starts one",
+        );
     }
-    let mut table = Table::new([Column::text("SPACE").cut_to(16), Column::number("ENTITIES"), Column::number("SEQ"), Column::text("UPDATED")]);
+    let mut table = Table::new([
+        Column::text("SPACE").cut_to(16),
+        Column::number("ENTITIES"),
+        Column::number("SEQ"),
+        Column::text("UPDATED"),
+    ]);
     for journal in journals {
-        table.row([Cell::of(&journal.name), Cell::of(journal.entities), Cell::of(journal.head_seq), Cell::recorded(journal.updated_at.map(human::local_time))]);
+        table.row([
+            Cell::of(&journal.name),
+            Cell::of(journal.entities),
+            Cell::of(journal.head_seq),
+            Cell::recorded(journal.updated_at.map(human::local_time)),
+        ]);
     }
     table.print(ui);
 }

@@ -72,7 +72,9 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let mut app = App::new(cli.globals);
     let exit = run(&mut app, cli.command).and_then(|exit| match app.ui.finish() {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(anyhow::Error::new(error).context("cannot write the output")),
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(anyhow::Error::new(error).context("cannot write the output"))
+        }
         _ => Ok(exit),
     });
     match exit {
@@ -106,7 +108,9 @@ fn run(app: &mut App, command: Command) -> Result<Exit> {
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let kind = match error.downcast_ref::<serde_json::Error>() {
         Some(error) => error.io_error_kind(),
-        None => error.downcast_ref::<std::io::Error>().map(std::io::Error::kind),
+        None => error
+            .downcast_ref::<std::io::Error>()
+            .map(std::io::Error::kind),
     };
     kind == Some(std::io::ErrorKind::BrokenPipe) && error.chain().count() == 1
 }

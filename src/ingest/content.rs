@@ -16,7 +16,10 @@ const GZIP_MAGIC: &[u8] = b"\x1F\x8B";
 
 pub enum Content {
     /// The length is fixed when the file is opened, as it may still be growing.
-    File { file: File, length: u64 },
+    File {
+        file: File,
+        length: u64,
+    },
     Bytes(Vec<u8>),
 }
 
@@ -24,7 +27,14 @@ impl Content {
     pub fn open(path: &Path) -> io::Result<Self> {
         let file = File::open(path)?;
         let metadata = file.metadata()?;
-        if metadata.is_file() { Ok(Self::File { file, length: metadata.len() }) } else { Self::spool(file) }
+        if metadata.is_file() {
+            Ok(Self::File {
+                file,
+                length: metadata.len(),
+            })
+        } else {
+            Self::spool(file)
+        }
     }
 
     /// Copies a stream to a private temporary file, so that memory does not grow with it.
@@ -49,7 +59,12 @@ impl Content {
                 file.seek(SeekFrom::Start(start))?;
                 Box::new(file.take(length.saturating_sub(start)))
             }
-            Self::Bytes(bytes) => Box::new(usize::try_from(start).ok().and_then(|start| bytes.get(start..)).unwrap_or_default()),
+            Self::Bytes(bytes) => Box::new(
+                usize::try_from(start)
+                    .ok()
+                    .and_then(|start| bytes.get(start..))
+                    .unwrap_or_default(),
+            ),
         })
     }
 
@@ -58,7 +73,9 @@ impl Content {
         let length = length.min(self.length().saturating_sub(start));
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(usize::try_from(length).map_err(io::Error::other)?)?;
-        self.reader_from(start)?.take(length).read_to_end(&mut bytes)?;
+        self.reader_from(start)?
+            .take(length)
+            .read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 
@@ -74,12 +91,19 @@ impl Content {
     /// The content itself unless it is compressed. A stream that breaks off gives what came before the break.
     pub(super) fn decompressed(self) -> Result<Decompressed> {
         if !self.is_compressed()? {
-            return Ok(Decompressed { content: self, transforms: Vec::new(), broke_off: None });
+            return Ok(Decompressed {
+                content: self,
+                transforms: Vec::new(),
+                broke_off: None,
+            });
         }
         let (name, decoder): (_, Box<dyn Read>) = if self.starts_with(ZSTD_MAGIC)? {
             ("zstd", Box::new(zstd::Decoder::new(self.reader_from(0)?)?))
         } else {
-            ("gzip", Box::new(flate2::read::MultiGzDecoder::new(self.reader_from(0)?)))
+            (
+                "gzip",
+                Box::new(flate2::read::MultiGzDecoder::new(self.reader_from(0)?)),
+            )
         };
         let limit = self.length().saturating_mul(MAX_RATIO).max(ALWAYS_ALLOWED);
         let mut decoder = decoder.take(limit.saturating_add(1));
@@ -88,16 +112,24 @@ impl Content {
         let broke_off = loop {
             match decoder.read(&mut buffer) {
                 Ok(0) => break None,
-                Ok(count) => io::Write::write_all(&mut file, &buffer[..count]).context("cannot write a temporary file")?,
+                Ok(count) => io::Write::write_all(&mut file, &buffer[..count])
+                    .context("cannot write a temporary file")?,
                 Err(error) => break Some(format!("the {name} data breaks off here: {error}")),
             }
         };
         let length = file.stream_position()?;
-        ensure!(length <= limit, "it expands more than {MAX_RATIO}-fold, as no trace does; decompress it first if it is one");
+        ensure!(
+            length <= limit,
+            "it expands more than {MAX_RATIO}-fold, as no trace does; decompress it first if it is one"
+        );
         if let (0, Some(cause)) = (length, &broke_off) {
             bail!("{cause}");
         }
-        Ok(Decompressed { content: Self::File { file, length }, transforms: vec![format!("decompressed from {name}")], broke_off })
+        Ok(Decompressed {
+            content: Self::File { file, length },
+            transforms: vec![format!("decompressed from {name}")],
+            broke_off,
+        })
     }
 }
 

@@ -26,35 +26,65 @@ impl Found {
         let mut stamp = metadata.is_file().then(|| stamp(metadata));
         // A database's newest rows are in its log.
         if let Some(stamp) = &mut stamp
-            && path.extension().is_some_and(|extension| extension == "db" || extension == "sqlite")
+            && path
+                .extension()
+                .is_some_and(|extension| extension == "db" || extension == "sqlite")
             && let Ok(log) = fs::metadata(format!("{}-wal", path.display()))
             && log.len() > 0
         {
             stamp.size += log.len();
             stamp.modified = stamp.modified.max(self::stamp(&log).modified);
         }
-        let name = if stamp.is_some() { path.to_string_lossy().into_owned() } else { super::STDIN.to_owned() };
-        Self { path, name, stamp, asked_for }
+        let name = if stamp.is_some() {
+            path.to_string_lossy().into_owned()
+        } else {
+            super::STDIN.to_owned()
+        };
+        Self {
+            path,
+            name,
+            stamp,
+            asked_for,
+        }
     }
 }
 
 fn stamp(metadata: &Metadata) -> FileStamp {
-    let since_epoch = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    FileStamp { size: metadata.len(), modified: since_epoch.and_then(|since| since.as_nanos().try_into().ok()).unwrap_or(0) }
+    let since_epoch = metadata
+        .modified()
+        .ok()
+        .and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    FileStamp {
+        size: metadata.len(),
+        modified: since_epoch
+            .and_then(|since| since.as_nanos().try_into().ok())
+            .unwrap_or(0),
+    }
 }
 
 /// Where the installed agents keep their traces, whether or not there is anything there.
 pub fn agent_homes() -> Vec<PathBuf> {
-    let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let variable = |name: &str| {
+        std::env::var_os(name)
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from)
+    };
     let home = dirs::home_dir().unwrap_or_default();
-    let environment = Environment { home: &home, variable: &variable };
-    let homes: indexmap::IndexSet<PathBuf> = formats::all().flat_map(|format| (format.homes)(&environment)).collect();
+    let environment = Environment {
+        home: &home,
+        variable: &variable,
+    };
+    let homes: indexmap::IndexSet<PathBuf> = formats::all()
+        .flat_map(|format| (format.homes)(&environment))
+        .collect();
     homes.into_iter().collect()
 }
 
 /// The path with links resolved as far as it exists.
 pub fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
+    path.canonicalize()
+        .or_else(|_| std::path::absolute(path))
+        .unwrap_or_else(|_| path.to_owned())
 }
 
 /// The file at `root`, or those below it, with whatever could not be read.
@@ -63,24 +93,42 @@ pub fn walk(root: &Path, asked_for: bool) -> std::io::Result<(Vec<Found>, Vec<Fi
     if metadata.is_dir() {
         return Ok(files_below(&root.canonicalize()?, usize::MAX, true));
     }
-    let path = if metadata.is_file() { root.canonicalize()? } else { root.to_owned() };
+    let path = if metadata.is_file() {
+        root.canonicalize()?
+    } else {
+        root.to_owned()
+    };
     Ok((vec![Found::new(path, &metadata, asked_for)], Vec::new()))
 }
 
 /// In the order of their names. A link to a folder is never followed, and one to a file only if allowed.
 fn files_below(folder: &Path, depth: usize, linked_files: bool) -> (Vec<Found>, Vec<FileNote>) {
     let (mut found, mut unreadable) = (Vec::new(), Vec::new());
-    let entries = WalkDir::new(folder).follow_root_links(false).min_depth(1).max_depth(depth).sort_by_file_name().into_iter();
-    for entry in entries.filter_entry(|entry| !matches!(entry.file_name().to_str(), Some(".git" | "node_modules"))) {
+    let entries = WalkDir::new(folder)
+        .follow_root_links(false)
+        .min_depth(1)
+        .max_depth(depth)
+        .sort_by_file_name()
+        .into_iter();
+    for entry in entries
+        .filter_entry(|entry| !matches!(entry.file_name().to_str(), Some(".git" | "node_modules")))
+    {
         match entry {
-            Ok(entry) if entry.file_type().is_file() || (linked_files && entry.file_type().is_symlink()) => {
+            Ok(entry)
+                if entry.file_type().is_file()
+                    || (linked_files && entry.file_type().is_symlink()) =>
+            {
                 let metadata = fs::metadata(entry.path()).ok().filter(Metadata::is_file);
-                found.extend(metadata.map(|metadata| Found::new(entry.into_path(), &metadata, false)));
+                found.extend(
+                    metadata.map(|metadata| Found::new(entry.into_path(), &metadata, false)),
+                );
             }
             Ok(_) => {}
             Err(error) => unreadable.push(FileNote {
                 path: error.path().unwrap_or(folder).display().to_string(),
-                reason: error.io_error().map_or_else(|| error.to_string(), ToString::to_string),
+                reason: error
+                    .io_error()
+                    .map_or_else(|| error.to_string(), ToString::to_string),
             }),
         }
     }
@@ -90,9 +138,17 @@ fn files_below(folder: &Path, depth: usize, linked_files: bool) -> (Vec<Found>, 
 /// The files in a run's own folder: each side file with its name, and the rest.
 pub fn own_files(companions: &Companions) -> (Vec<(String, Found)>, Vec<Found>) {
     let (mut side_files, mut others) = (Vec::new(), Vec::new());
-    let Some(folder) = &companions.folder else { return (side_files, others) };
+    let Some(folder) = &companions.folder else {
+        return (side_files, others);
+    };
     for found in files_below(folder, usize::MAX, false).0 {
-        let parts: Vec<_> = found.path.strip_prefix(folder).into_iter().flatten().map(|part| part.to_string_lossy()).collect();
+        let parts: Vec<_> = found
+            .path
+            .strip_prefix(folder)
+            .into_iter()
+            .flatten()
+            .map(|part| part.to_string_lossy())
+            .collect();
         let name = parts.join("/");
         match companions.is_side_file {
             Some(is_side_file) if is_side_file(&name) => side_files.push((name, found)),
@@ -106,7 +162,12 @@ pub fn own_files(companions: &Companions) -> (Vec<(String, Found)>, Vec<Found>) 
 pub fn shared_files(companions: &Companions) -> Vec<Found> {
     let in_folder = |(folder, prefix): &(PathBuf, String)| {
         let mut found = files_below(folder, 1, false).0;
-        found.retain(|found| found.path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix)));
+        found.retain(|found| {
+            found
+                .path
+                .file_name()
+                .is_some_and(|name| name.to_string_lossy().starts_with(prefix))
+        });
         found
     };
     companions.shared.iter().flat_map(in_folder).collect()

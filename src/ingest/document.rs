@@ -13,7 +13,10 @@ pub fn read_document(path: &Path) -> Result<(Value, String)> {
     let (content, name) = if path.as_os_str() == STDIN {
         (Content::spool(std::io::stdin())?, STDIN.to_owned())
     } else {
-        (Content::open(path)?, discover::real_path(path).to_string_lossy().into_owned())
+        (
+            Content::open(path)?,
+            discover::real_path(path).to_string_lossy().into_owned(),
+        )
     };
     let decompressed = content.decompressed()?;
     if let Some(cause) = decompressed.broke_off {
@@ -22,5 +25,8 @@ pub fn read_document(path: &Path) -> Result<(Value, String)> {
     let bytes = decompressed.content.read(0, u64::MAX)?;
     let text = recognise::to_utf8(&bytes);
     let json = text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&text);
-    Ok((serde_json::from_slice(json).context("it is not one JSON document")?, name))
+    Ok((
+        serde_json::from_slice(json).context("it is not one JSON document")?,
+        name,
+    ))
 }

@@ -39,7 +39,10 @@ struct Pass<'a> {
 impl Loader<'_> {
     /// Loads files and folders. Unless they are `asked_for`, one that does not exist is no error.
     pub fn add_paths(&self, roots: &[PathBuf], asked_for: bool) -> Result<()> {
-        let pass = Pass { loader: self, known: self.writer.known_files()? };
+        let pass = Pass {
+            loader: self,
+            known: self.writer.known_files()?,
+        };
         let mut found = Vec::new();
         for root in roots {
             match discover::walk(root, asked_for) {
@@ -57,43 +60,82 @@ impl Loader<'_> {
         pass.load(pass.subagents_beside(&named, &seen))?;
         // A bare load looks for every file that was ever loaded; any other only where it was sent.
         let roots: Vec<PathBuf> = roots.iter().map(|root| discover::real_path(root)).collect();
-        pass.note_deleted(|path| !seen.contains(path) && (!asked_for || roots.iter().any(|root| path.starts_with(root))))
+        pass.note_deleted(|path| {
+            !seen.contains(path) && (!asked_for || roots.iter().any(|root| path.starts_with(root)))
+        })
     }
 
     /// Loads bytes that are no file of their own, such as a pipe's. What is no trace is reported as failed.
     pub fn add_content(&self, name: &str, content: Content) -> Result<Vec<Added>> {
-        let found = Found { path: name.into(), name: name.to_owned(), stamp: None, asked_for: true };
-        let added = self.add_file(&found, content, None, None).and_then(|added| added);
-        Ok(added.inspect_err(|error| self.fail(name, error)).unwrap_or_default())
+        let found = Found {
+            path: name.into(),
+            name: name.to_owned(),
+            stamp: None,
+            asked_for: true,
+        };
+        let added = self
+            .add_file(&found, content, None, None)
+            .and_then(|added| added);
+        Ok(added
+            .inspect_err(|error| self.fail(name, error))
+            .unwrap_or_default())
     }
 
     fn fail(&self, path: &str, error: &anyhow::Error) {
-        self.report().failed.push(FileNote { path: path.to_owned(), reason: format!("{error:#}") });
+        self.report().failed.push(FileNote {
+            path: path.to_owned(),
+            reason: format!("{error:#}"),
+        });
     }
 
     /// The inner error says why the file is no trace; the outer that something went wrong.
-    fn add_file(&self, found: &Found, content: Content, log: Option<Log>, parent: Option<&RunRow>) -> Result<Result<Vec<Added>>> {
+    fn add_file(
+        &self,
+        found: &Found,
+        content: Content,
+        log: Option<Log>,
+        parent: Option<&RunRow>,
+    ) -> Result<Result<Vec<Added>>> {
         if log.is_none() && content.starts_with(SQLITE_MAGIC)? {
             return self.add_database(found);
         }
-        let Decompressed { content, transforms, broke_off } = match content.decompressed() {
+        let Decompressed {
+            content,
+            transforms,
+            broke_off,
+        } = match content.decompressed() {
             Ok(decompressed) => decompressed,
             Err(refusal) => return Ok(Err(refusal)),
         };
         // Planning could not look inside a pipe or a compressed file.
         let is_unseen = found.stamp.is_none() || !transforms.is_empty();
-        let parts = match if is_unseen { sniff(&content, self.options.format)? } else { log } {
-            Some((format, identity)) => vec![Part { format, identity, records: Records::WholeFile }],
+        let parts = match if is_unseen {
+            sniff(&content, self.options.format)?
+        } else {
+            log
+        } {
+            Some((format, identity)) => vec![Part {
+                format,
+                identity,
+                records: Records::WholeFile,
+            }],
             None => match whole_file(&content, self.options.format) {
                 Ok(parts) => parts,
                 Err(refusal) => return Ok(Err(refusal)),
             },
         };
         if let Some(cause) = broke_off {
-            let line = memchr::memchr_iter(b'\n', &content.read(0, MAX_DOCUMENT)?).count() as u64 + 1;
-            self.report().damaged.push(DamagedRecord { path: found.name.clone(), line, cause, recovered: false });
+            let line =
+                memchr::memchr_iter(b'\n', &content.read(0, MAX_DOCUMENT)?).count() as u64 + 1;
+            self.report().damaged.push(DamagedRecord {
+                path: found.name.clone(),
+                line,
+                cause,
+                recovered: false,
+            });
         }
-        self.add_parts(found, Some(&content), parts, &transforms, parent).map(Ok)
+        self.add_parts(found, Some(&content), parts, &transforms, parent)
+            .map(Ok)
     }
 
     fn add_database(&self, found: &Found) -> Result<Result<Vec<Added>>> {
@@ -101,36 +143,100 @@ impl Loader<'_> {
             return Ok(self.add_connector_runs(&found.path, &found.name));
         }
         let Some((format, scopes)) = recognise::database(&found.path)? else {
-            return Ok(Err(anyhow::anyhow!("it is a SQLite database, but no agent's and no Fabric space")));
+            return Ok(Err(anyhow::anyhow!(
+                "it is a SQLite database, but no agent's and no Fabric space"
+            )));
         };
-        let parts = scopes.into_iter().map(|items| Part { format, identity: items.identity, records: Records::Items(items.records) });
-        self.add_parts(found, None, parts.collect(), &["taken from a database".to_owned()], None).map(Ok)
+        let parts = scopes.into_iter().map(|items| Part {
+            format,
+            identity: items.identity,
+            records: Records::Items(items.records),
+        });
+        self.add_parts(
+            found,
+            None,
+            parts.collect(),
+            &["taken from a database".to_owned()],
+            None,
+        )
+        .map(Ok)
     }
 
-    fn add_parts(&self, found: &Found, content: Option<&Content>, parts: Vec<Part>, transforms: &[String], parent: Option<&RunRow>) -> Result<Vec<Added>> {
-        let is_one_run = parts.iter().filter(|part| part.identity.scope.is_main()).count() <= 1;
+    fn add_parts(
+        &self,
+        found: &Found,
+        content: Option<&Content>,
+        parts: Vec<Part>,
+        transforms: &[String],
+        parent: Option<&RunRow>,
+    ) -> Result<Vec<Added>> {
+        let is_one_run = parts
+            .iter()
+            .filter(|part| part.identity.scope.is_main())
+            .count()
+            <= 1;
         let mut added: Vec<Added> = Vec::new();
-        for Part { format, mut identity, records } in parts {
+        for Part {
+            format,
+            mut identity,
+            records,
+        } in parts
+        {
             name_after_folder(&mut identity, &found.path, added.is_empty());
             let (lines, items);
             let (body, transform) = match (records, content) {
-                (Records::WholeFile, content) => (Body::Lines(content.context("a database has no lines")?), None),
+                (Records::WholeFile, content) => (
+                    Body::Lines(content.context("a database has no lines")?),
+                    None,
+                ),
                 (Records::Lines(bytes), _) => {
                     lines = Content::Bytes(bytes);
-                    (Body::Lines(&lines), Some(if is_one_run { "converted to UTF-8 lines" } else { "other runs' lines left blank" }))
+                    (
+                        Body::Lines(&lines),
+                        Some(if is_one_run {
+                            "converted to UTF-8 lines"
+                        } else {
+                            "other runs' lines left blank"
+                        }),
+                    )
                 }
                 (Records::Items(records), _) => {
                     items = records;
                     (Body::Items(&items), Some("split into items, one a line"))
                 }
             };
-            let transforms: Vec<String> = transforms.iter().cloned().chain(transform.map(str::to_owned)).collect();
-            let supply = Supply { name: &found.name, format, identity: &identity, body, transforms: &transforms, asked_for: found.asked_for };
-            let is_parent = |run: &&RunRow| identity.native_id.is_none() || run.native_id == identity.native_id;
-            let parent = added.iter().rev().map(|added| &added.run).chain(parent).find(is_parent);
-            let Some(stored) = self.add_within(&supply, parent)? else { continue };
-            if let Some(content) = content.filter(|_| is_one_run && added.is_empty() && transform.is_some()) {
-                self.keep_original(&stored.run, &identity.scope, &content.read(0, MAX_DOCUMENT)?)?;
+            let transforms: Vec<String> = transforms
+                .iter()
+                .cloned()
+                .chain(transform.map(str::to_owned))
+                .collect();
+            let supply = Supply {
+                name: &found.name,
+                format,
+                identity: &identity,
+                body,
+                transforms: &transforms,
+                asked_for: found.asked_for,
+            };
+            let is_parent =
+                |run: &&RunRow| identity.native_id.is_none() || run.native_id == identity.native_id;
+            let parent = added
+                .iter()
+                .rev()
+                .map(|added| &added.run)
+                .chain(parent)
+                .find(is_parent);
+            let Some(stored) = self.add_within(&supply, parent)? else {
+                continue;
+            };
+            if let Some(content) =
+                content.filter(|_| is_one_run && added.is_empty() && transform.is_some())
+            {
+                self.keep_original(
+                    &stored.run,
+                    &identity.scope,
+                    &content.read(0, MAX_DOCUMENT)?,
+                )?;
             }
             added.push(stored);
         }
@@ -142,7 +248,8 @@ impl Pass<'_> {
     fn is_unchanged(&self, found: &Found) -> bool {
         let options = &self.loader.options;
         self.known.get(&found.name).is_some_and(|known| {
-            let judge_again = known.sightings.is_empty() && (found.asked_for || options.format.is_some());
+            let judge_again =
+                known.sightings.is_empty() && (found.asked_for || options.format.is_some());
             Some(known.stamp) == found.stamp && !options.full && !judge_again
         })
     }
@@ -150,18 +257,42 @@ impl Pass<'_> {
     fn plan(&self, found: Vec<Found>) -> Vec<Job> {
         let job = |found: &Found| {
             let is_unchanged = self.is_unchanged(found);
-            let log = match self.known.get(&found.name).map(|known| known.sightings.as_slice()) {
-                Some([only]) if is_unchanged => formats::named(&only.run.format)
-                    .map(|format| (format, Identity { native_id: only.run.native_id.clone(), scope: only.scope.clone() })),
+            let log = match self
+                .known
+                .get(&found.name)
+                .map(|known| known.sightings.as_slice())
+            {
+                Some([only]) if is_unchanged => formats::named(&only.run.format).map(|format| {
+                    (
+                        format,
+                        Identity {
+                            native_id: only.run.native_id.clone(),
+                            scope: only.scope.clone(),
+                        },
+                    )
+                }),
                 _ if is_unchanged || found.stamp.is_none() => None,
-                _ => Content::open(&found.path).and_then(|content| sniff(&content, self.loader.options.format)).ok().flatten(),
+                _ => Content::open(&found.path)
+                    .and_then(|content| sniff(&content, self.loader.options.format))
+                    .ok()
+                    .flatten(),
             };
-            let side_files = companions(&found.path, log.as_ref()).map(|companions| discover::own_files(&companions).0);
-            Job { found: found.clone(), is_unchanged, log, side_files: side_files.unwrap_or_default() }
+            let side_files = companions(&found.path, log.as_ref())
+                .map(|companions| discover::own_files(&companions).0);
+            Job {
+                found: found.clone(),
+                is_unchanged,
+                log,
+                side_files: side_files.unwrap_or_default(),
+            }
         };
         let mut jobs = parallel::map(&found, job);
         // A tool's output is not loaded as a trace, whatever it looks like.
-        let claimed: HashSet<PathBuf> = jobs.iter().flat_map(|job| &job.side_files).map(|(_, found)| found.path.clone()).collect();
+        let claimed: HashSet<PathBuf> = jobs
+            .iter()
+            .flat_map(|job| &job.side_files)
+            .map(|(_, found)| found.path.clone())
+            .collect();
         jobs.retain(|job| !claimed.contains(&job.found.path));
         jobs
     }
@@ -174,21 +305,46 @@ impl Pass<'_> {
                 progress.expect(job.found.stamp.map_or(0, |stamp| stamp.size));
             }
             match &job.log {
-                Some((format, Identity { native_id: Some(id), .. })) => conversations.entry((format.name, id)).or_default().push(job),
+                Some((
+                    format,
+                    Identity {
+                        native_id: Some(id),
+                        ..
+                    },
+                )) => conversations
+                    .entry((format.name, id))
+                    .or_default()
+                    .push(job),
                 _ => rest.push(job),
             }
         }
         // One worker has a whole conversation, parents first. The largest start first, to end together.
         let mut conversations: Vec<Vec<&Job>> = conversations.into_values().collect();
-        conversations.iter_mut().for_each(|jobs| jobs.sort_by_key(|job| job.log.as_ref().is_some_and(|(_, identity)| !identity.scope.is_main())));
-        let unread = |job: &&Job| job.found.stamp.filter(|_| !job.is_unchanged).map_or(0, |stamp| stamp.size);
-        conversations.sort_by_cached_key(|jobs| std::cmp::Reverse(jobs.iter().map(unread).sum::<u64>()));
+        conversations.iter_mut().for_each(|jobs| {
+            jobs.sort_by_key(|job| {
+                job.log
+                    .as_ref()
+                    .is_some_and(|(_, identity)| !identity.scope.is_main())
+            })
+        });
+        let unread = |job: &&Job| {
+            job.found
+                .stamp
+                .filter(|_| !job.is_unchanged)
+                .map_or(0, |stamp| stamp.size)
+        };
+        conversations
+            .sort_by_cached_key(|jobs| std::cmp::Reverse(jobs.iter().map(unread).sum::<u64>()));
         let mut named = parallel::map(&conversations, |jobs| self.load_in_order(jobs, true));
         named.push(self.load_in_order(&rest, false));
         Ok(named.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 
-    fn load_in_order(&self, jobs: &[&Job], is_one_conversation: bool) -> Result<Vec<(PathBuf, Log)>> {
+    fn load_in_order(
+        &self,
+        jobs: &[&Job],
+        is_one_conversation: bool,
+    ) -> Result<Vec<(PathBuf, Log)>> {
         let loader = self.loader;
         let mut runs: Vec<RunRow> = Vec::new();
         let mut named = Vec::new();
@@ -204,14 +360,19 @@ impl Pass<'_> {
             };
             if let Some(run) = run {
                 let format = formats::named(&run.format).filter(|_| job.found.asked_for);
-                let identity = job.log.clone().map_or_else(|| Identity::of(run.native_id.clone()), |(_, identity)| identity);
+                let identity = job.log.clone().map_or_else(
+                    || Identity::of(run.native_id.clone()),
+                    |(_, identity)| identity,
+                );
                 named.extend(format.map(|format| (job.found.path.clone(), (format, identity))));
                 runs.push(run);
             }
         }
         // Settled here, while their chunks are still in the cache and other workers are busy.
         runs.dedup_by_key(|run| run.pk);
-        for run in runs.iter().filter(|run| is_one_conversation && loader.report().runs.get(&run.id) > Some(&Change::Unchanged)) {
+        for run in runs.iter().filter(|run| {
+            is_one_conversation && loader.report().runs.get(&run.id) > Some(&Change::Unchanged)
+        }) {
             loader.settle(run)?;
         }
         Ok(named)
@@ -219,44 +380,92 @@ impl Pass<'_> {
 
     /// Returns the file's run, or its first.
     fn load_one(&self, job: &Job, parent: Option<&RunRow>) -> Result<Option<RunRow>> {
-        let Job { found, is_unchanged, log, side_files } = job;
+        let Job {
+            found,
+            is_unchanged,
+            log,
+            side_files,
+        } = job;
         let loader = self.loader;
         let known = self.known.get(&found.name);
-        let sighted = known.map(|known| known.sightings.as_slice()).unwrap_or_default();
+        let sighted = known
+            .map(|known| known.sightings.as_slice())
+            .unwrap_or_default();
         let (run, skipped) = if *is_unchanged {
-            sighted.iter().for_each(|sighting| loader.report().note(&sighting.run, Change::Unchanged));
-            (sighted.first().map(|sighting| sighting.run.clone()), known.and_then(|known| known.skipped.clone()))
+            sighted
+                .iter()
+                .for_each(|sighting| loader.report().note(&sighting.run, Change::Unchanged));
+            (
+                sighted.first().map(|sighting| sighting.run.clone()),
+                known.and_then(|known| known.skipped.clone()),
+            )
         } else {
-            let (added, skipped) = match loader.add_file(found, Content::open(&found.path)?, log.clone(), parent)? {
-                Err(refusal) if found.asked_for => return Err(refusal),
-                Err(refusal) => (Vec::new(), Some(format!("{refusal:#}"))),
-                Ok(added) => (added, None),
-            };
-            for sighting in sighted.iter().filter(|sighting| added.iter().all(|added| added.source != sighting.source)) {
+            let (added, skipped) =
+                match loader.add_file(found, Content::open(&found.path)?, log.clone(), parent)? {
+                    Err(refusal) if found.asked_for => return Err(refusal),
+                    Err(refusal) => (Vec::new(), Some(format!("{refusal:#}"))),
+                    Ok(added) => (added, None),
+                };
+            for sighting in sighted
+                .iter()
+                .filter(|sighting| added.iter().all(|added| added.source != sighting.source))
+            {
                 loader.writer.mark_gone(sighting, &found.name)?;
                 loader.report().note(&sighting.run, Change::Updated);
             }
             if let Some(stamp) = found.stamp {
-                added.iter().try_for_each(|added| loader.writer.put_sighting(added.source, &found.name, added.length))?;
-                loader.writer.put_file(&found.name, stamp, skipped.as_deref())?;
+                added.iter().try_for_each(|added| {
+                    loader
+                        .writer
+                        .put_sighting(added.source, &found.name, added.length)
+                })?;
+                loader
+                    .writer
+                    .put_file(&found.name, stamp, skipped.as_deref())?;
             }
             (added.into_iter().next().map(|added| added.run), skipped)
         };
-        loader.report().skipped.extend(skipped.map(|reason| FileNote { path: found.name.clone(), reason }));
+        loader
+            .report()
+            .skipped
+            .extend(skipped.map(|reason| FileNote {
+                path: found.name.clone(),
+                reason,
+            }));
         if let Some(run) = &run {
-            let changed = side_files.iter().filter(|(_, found)| !(*is_unchanged && self.is_unchanged(found)));
-            changed.into_iter().try_for_each(|(name, found)| self.load_side_file(run, name, found))?;
+            let changed = side_files
+                .iter()
+                .filter(|(_, found)| !(*is_unchanged && self.is_unchanged(found)));
+            changed
+                .into_iter()
+                .try_for_each(|(name, found)| self.load_side_file(run, name, found))?;
         }
         Ok(run)
     }
 
     fn load_side_file(&self, run: &RunRow, name: &str, found: &Found) -> Result<()> {
         let loader = self.loader;
-        let is_stored = |stamp| self.known.get(&found.name).is_some_and(|known| known.stamp == stamp && known.skipped.is_none());
+        let is_stored = |stamp| {
+            self.known
+                .get(&found.name)
+                .is_some_and(|known| known.stamp == stamp && known.skipped.is_none())
+        };
         let is_old_run = loader.report().runs.get(&run.id) != Some(&Change::New);
-        let Some(stamp) = found.stamp.filter(|&stamp| loader.options.full || !(is_old_run && is_stored(stamp))) else { return Ok(()) };
-        let bytes = std::fs::read(&found.path).with_context(|| format!("cannot read {}", found.name))?;
-        if loader.writer.put_attachment(run.pk, AttachmentKind::Side, name, 0, &Packer::new()?.pack(&bytes)?)? {
+        let Some(stamp) = found
+            .stamp
+            .filter(|&stamp| loader.options.full || !(is_old_run && is_stored(stamp)))
+        else {
+            return Ok(());
+        };
+        let bytes =
+            std::fs::read(&found.path).with_context(|| format!("cannot read {}", found.name))?;
+        if loader.writer.put_attachment(
+            run.pk,
+            AttachmentKind::Side,
+            name,
+            0,
+            &Packer::new()?.pack(&bytes)?,
+        )? {
             loader.report().note(run, Change::Updated);
         }
         loader.writer.put_file(&found.name, stamp, None)
@@ -266,14 +475,24 @@ impl Pass<'_> {
     fn subagents_beside(&self, named: &[(PathBuf, Log)], seen: &HashSet<PathBuf>) -> Vec<Job> {
         let mut jobs = Vec::new();
         for (path, log @ (format, parent)) in named {
-            let Some(companions) = companions(path, Some(log)) else { continue };
+            let Some(companions) = companions(path, Some(log)) else {
+                continue;
+            };
             let mut found = discover::own_files(&companions).1;
             found.extend(discover::shared_files(&companions));
             found.retain(|found| !seen.contains(&found.path));
             jobs.extend(self.plan(found).into_iter().filter(|job| {
-                let Some((own_format, mut identity)) = job.log.clone().or_else(|| first_part(&job.found.path, format)) else { return false };
+                let Some((own_format, mut identity)) = job
+                    .log
+                    .clone()
+                    .or_else(|| first_part(&job.found.path, format))
+                else {
+                    return false;
+                };
                 name_after_folder(&mut identity, &job.found.path, true);
-                own_format.name == format.name && identity.native_id == parent.native_id && !identity.scope.is_main()
+                own_format.name == format.name
+                    && identity.native_id == parent.native_id
+                    && !identity.scope.is_main()
             }));
         }
         let mut taken = HashSet::new();
@@ -304,7 +523,10 @@ fn companions(path: &Path, log: Option<&Log>) -> Option<Companions> {
 /// A subagent's log that does not name its parent lies in a folder that does.
 fn name_after_folder(identity: &mut Identity, path: &Path, is_first_part: bool) {
     if is_first_part && identity.native_id.is_none() && !identity.scope.is_main() {
-        identity.native_id = path.parent().and_then(Path::file_name).map(|name| name.to_string_lossy().into_owned());
+        identity.native_id = path
+            .parent()
+            .and_then(Path::file_name)
+            .map(|name| name.to_string_lossy().into_owned());
     }
 }
 
@@ -314,13 +536,23 @@ fn sniff(content: &Content, forced: Option<&'static Format>) -> std::io::Result<
     for size in HEADS {
         let head = content.read(0, size)?;
         let is_all = size >= content.length();
-        let log = recognise::log_head(if is_all { &head } else { &head[..whole_lines(&head)] }, forced);
+        let log = recognise::log_head(
+            if is_all {
+                &head
+            } else {
+                &head[..whole_lines(&head)]
+            },
+            forced,
+        );
         match log {
             _ if is_all => return Ok(log),
             Some((format, identity)) if identity.native_id.is_some() => {
                 let tail = content.read(content.length().saturating_sub(HEADS[0]), HEADS[0])?;
-                let last_lines = tail.get(memchr::memchr(b'\n', &tail).unwrap_or(0)..whole_lines(&tail)).unwrap_or_default();
-                let other = recognise::log_head(last_lines, Some(format)).and_then(|(_, last)| last.native_id);
+                let last_lines = tail
+                    .get(memchr::memchr(b'\n', &tail).unwrap_or(0)..whole_lines(&tail))
+                    .unwrap_or_default();
+                let other = recognise::log_head(last_lines, Some(format))
+                    .and_then(|(_, last)| last.native_id);
                 let is_joined = other.is_some() && other != identity.native_id;
                 return Ok((!is_joined).then_some((format, identity)));
             }
@@ -336,12 +568,18 @@ fn whole_file(content: &Content, forced: Option<&'static Format>) -> Result<Vec<
     if head.len() as u64 == content.length() || !head.contains(&b'{') {
         return recognise::whole_file(&head, forced);
     }
-    ensure!(content.length() <= MAX_DOCUMENT, "it is not a log of one conversation, and too large to read as a document (over 2 GiB)");
+    ensure!(
+        content.length() <= MAX_DOCUMENT,
+        "it is not a log of one conversation, and too large to read as a document (over 2 GiB)"
+    );
     recognise::whole_file(&content.read(0, MAX_DOCUMENT)?, forced)
 }
 
 fn first_part(path: &Path, format: &'static Format) -> Option<Log> {
     let content = Content::open(path).ok()?.decompressed().ok()?.content;
-    let part = whole_file(&content, None).ok()?.into_iter().find(|part| part.format.name == format.name)?;
+    let part = whole_file(&content, None)
+        .ok()?
+        .into_iter()
+        .find(|part| part.format.name == format.name)?;
     Some((part.format, part.identity))
 }

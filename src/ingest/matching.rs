@@ -43,7 +43,11 @@ impl Loader<'_> {
     }
 
     /// A new subagent goes to `parent`, if there is one.
-    pub(super) fn add_within(&self, supply: &Supply<'_>, parent: Option<&RunRow>) -> Result<Option<Added>> {
+    pub(super) fn add_within(
+        &self,
+        supply: &Supply<'_>,
+        parent: Option<&RunRow>,
+    ) -> Result<Option<Added>> {
         let scope = &supply.identity.scope;
         let parent = parent.filter(|_| !scope.is_main());
         let first_record = || first_record(supply.body);
@@ -54,11 +58,20 @@ impl Loader<'_> {
         let mut kin = self.kin(supply, &usual_id)?;
         kin.retain(|run| parent.is_none_or(|parent| parent.pk == run.pk));
         kin.extend(parent.filter(|_| kin.is_empty()).cloned());
-        let archives = kin.into_iter().map(|run| Archive::open(&self.writer, run)).collect::<Result<Vec<_>>>()?;
+        let archives = kin
+            .into_iter()
+            .map(|run| Archive::open(&self.writer, run))
+            .collect::<Result<Vec<_>>>()?;
 
         let mut sources: Vec<(&Archive, &Source)> = Vec::new();
         for archive in &archives {
-            sources.extend(archive.lane(scope).into_iter().flat_map(|lane| &lane.sources).map(|source| (archive, source)));
+            sources.extend(
+                archive
+                    .lane(scope)
+                    .into_iter()
+                    .flat_map(|lane| &lane.sources)
+                    .map(|source| (archive, source)),
+            );
         }
         sources.sort_by_key(|(_, source)| source.path != supply.name);
         for (archive, source) in &sources {
@@ -67,26 +80,51 @@ impl Loader<'_> {
             }
         }
 
-        let is_further_part = supply.format.writing == Writing::PerProcess && supply.identity.native_id.is_some();
+        let is_further_part =
+            supply.format.writing == Writing::PerProcess && supply.identity.native_id.is_some();
         let run = match archives.first() {
-            Some(archive) if sources.is_empty() || is_further_part || !scope.is_main() => archive.row().clone(),
+            Some(archive) if sources.is_empty() || is_further_part || !scope.is_main() => {
+                archive.row().clone()
+            }
             taken => {
-                let id = if taken.is_some() { self.unused_id(&usual_id, &first_record()?)? } else { usual_id };
+                let id = if taken.is_some() {
+                    self.unused_id(&usual_id, &first_record()?)?
+                } else {
+                    usual_id
+                };
                 if !supply.asked_for && self.writer.is_forgotten(&id)? {
                     return Ok(None);
                 }
-                let run = self.writer.add_run(&id, supply.format.name, supply.identity.native_id.as_deref())?;
+                let run = self.writer.add_run(
+                    &id,
+                    supply.format.name,
+                    supply.identity.native_id.as_deref(),
+                )?;
                 self.report().note(&run, Change::New);
                 run
             }
         };
-        let pk = self.writer.add_source(run.pk, scope, supply.name, supply.transforms)?;
-        let source = Source { pk, scope: scope.clone(), path: supply.name.to_owned(), transforms: supply.transforms.to_vec(), gone: false };
+        let pk = self
+            .writer
+            .add_source(run.pk, scope, supply.name, supply.transforms)?;
+        let source = Source {
+            pk,
+            scope: scope.clone(),
+            path: supply.name.to_owned(),
+            transforms: supply.transforms.to_vec(),
+            gone: false,
+        };
         let relation = match supply.body {
             Body::Lines(_) => Relation::Grown,
             Body::Items(items) => Relation::NewItems(lines_of(items.iter())),
         };
-        self.update(&Archive::open(&self.writer, run)?, &source, supply, relation).map(Some)
+        self.update(
+            &Archive::open(&self.writer, run)?,
+            &source,
+            supply,
+            relation,
+        )
+        .map(Some)
     }
 
     /// The runs that may already hold this supply, the one with the usual id first.
@@ -115,18 +153,33 @@ impl Loader<'_> {
     }
 
     /// `None` if the supply is not this source.
-    fn relate(&self, archive: &Archive, source: &Source, supply: &Supply<'_>) -> Result<Option<Relation>> {
+    fn relate(
+        &self,
+        archive: &Archive,
+        source: &Source,
+        supply: &Supply<'_>,
+    ) -> Result<Option<Relation>> {
         let pieces = pieces_of(archive, source);
         let stored = length_of(&pieces);
         // Only the file that held all of a source can rewrite it; a stale copy cannot.
         let is_its_file = supply.name != STDIN
-            && (source.path == supply.name || self.writer.sighted_length(source.pk, supply.name)? == Some(stored));
+            && (source.path == supply.name
+                || self.writer.sighted_length(source.pk, supply.name)? == Some(stored));
         match supply.body {
             Body::Items(items) => relate_items(archive, &pieces, items, is_its_file),
             Body::Lines(content) => {
                 let has_grown = content.length() > stored;
-                let ends: Vec<Piece<'_>> = pieces.first().into_iter().chain(pieces.last().filter(|_| pieces.len() > 1)).copied().collect();
-                if is_its_file && has_grown && !self.options.full && self.parting(archive.row(), &ends, content)?.is_none() {
+                let ends: Vec<Piece<'_>> = pieces
+                    .first()
+                    .into_iter()
+                    .chain(pieces.last().filter(|_| pieces.len() > 1))
+                    .copied()
+                    .collect();
+                if is_its_file
+                    && has_grown
+                    && !self.options.full
+                    && self.parting(archive.row(), &ends, content)?.is_none()
+                {
                     return Ok(Some(Relation::Grown));
                 }
                 Ok(match self.parting(archive.row(), &pieces, content)? {
@@ -140,7 +193,12 @@ impl Loader<'_> {
     }
 
     /// `None` if the content holds all the pieces. It mends any of them that is damaged on the way.
-    fn parting(&self, run: &RunRow, pieces: &[Piece<'_>], content: &Content) -> Result<Option<Parting>> {
+    fn parting(
+        &self,
+        run: &RunRow,
+        pieces: &[Piece<'_>],
+        content: &Content,
+    ) -> Result<Option<Parting>> {
         for &Piece { chunk, length, .. } in pieces {
             let theirs = content.read(chunk.start, length)?;
             let ours = self.writer.chunk_bytes(chunk);
@@ -158,21 +216,41 @@ impl Loader<'_> {
                 line: chunk.first_line + line_ends().count() as u64,
                 offset: chunk.start + line_ends().next_back().map_or(0, |at| at as u64 + 1),
             };
-            return Ok(Some(Parting { place, is_prefix: common == theirs.len() }));
+            return Ok(Some(Parting {
+                place,
+                is_prefix: common == theirs.len(),
+            }));
         }
         Ok(None)
     }
 
-    fn update(&self, archive: &Archive, source: &Source, supply: &Supply<'_>, relation: Relation) -> Result<Added> {
+    fn update(
+        &self,
+        archive: &Archive,
+        source: &Source,
+        supply: &Supply<'_>,
+        relation: Relation,
+    ) -> Result<Added> {
         let run = archive.row().clone();
         let pieces = pieces_of(archive, source);
         let stored = length_of(&pieces);
-        let is_last = |piece: &Piece<'_>| archive.lane(&source.scope).and_then(|lane| lane.chunks.last()) == Some(piece.chunk);
+        let is_last = |piece: &Piece<'_>| {
+            archive
+                .lane(&source.scope)
+                .and_then(|lane| lane.chunks.last())
+                == Some(piece.chunk)
+        };
         let relation = match (relation, pieces.last()) {
             // A line cannot be finished in place once another part of the run follows it.
-            (Relation::Grown, Some(last)) if last.is_whole() && last.chunk.tail != Tail::Ended && !is_last(last) => {
-                let start = memchr::memrchr(b'\n', &self.writer.chunk_bytes(last.chunk)?).map_or(0, |at| at as u64 + 1);
-                Relation::Rewritten(Place { line: last.chunk.first_line + last.records - 1, offset: last.chunk.start + start })
+            (Relation::Grown, Some(last))
+                if last.is_whole() && last.chunk.tail != Tail::Ended && !is_last(last) =>
+            {
+                let start = memchr::memrchr(b'\n', &self.writer.chunk_bytes(last.chunk)?)
+                    .map_or(0, |at| at as u64 + 1);
+                Relation::Rewritten(Place {
+                    line: last.chunk.first_line + last.records - 1,
+                    offset: last.chunk.start + start,
+                })
             }
             (relation, _) => relation,
         };
@@ -183,11 +261,18 @@ impl Loader<'_> {
             }
             (Relation::Rewritten(place), Body::Lines(content)) => {
                 self.rewind(archive, source, place)?;
-                self.append(&Archive::open(&self.writer, run.clone())?, source, supply.name, content.reader_from(place.offset)?)?;
+                self.append(
+                    &Archive::open(&self.writer, run.clone())?,
+                    source,
+                    supply.name,
+                    content.reader_from(place.offset)?,
+                )?;
                 (Change::Rewritten, content.length())
             }
             (Relation::NewItems(lines), _) => {
-                let is_open = pieces.last().is_some_and(|last| last.is_whole() && last.chunk.tail != Tail::Ended);
+                let is_open = pieces
+                    .last()
+                    .is_some_and(|last| last.is_whole() && last.chunk.tail != Tail::Ended);
                 let lines = [if is_open { &b"\n"[..] } else { b"" }, &lines].concat();
                 self.append(archive, source, supply.name, Cursor::new(&lines))?;
                 (Change::Grown, stored + lines.len() as u64)
@@ -197,13 +282,25 @@ impl Loader<'_> {
         };
         let is_back = source.gone && supply.name != STDIN;
         if (change != Change::Unchanged || is_back) && source.path != supply.name {
-            self.writer.move_source(source.pk, supply.name, supply.transforms)?;
+            self.writer
+                .move_source(source.pk, supply.name, supply.transforms)?;
         }
         if is_back {
             self.writer.mark_stale(run.pk)?;
         }
-        self.report().note(&run, if is_back { change.max(Change::Updated) } else { change });
-        Ok(Added { run, source: source.pk, length })
+        self.report().note(
+            &run,
+            if is_back {
+                change.max(Change::Updated)
+            } else {
+                change
+            },
+        );
+        Ok(Added {
+            run,
+            source: source.pk,
+            length,
+        })
     }
 
     /// Keeps the file that a scope's records were made from, so that it can be given back byte for byte.
@@ -211,12 +308,25 @@ impl Loader<'_> {
         let archive = Archive::open(&self.writer, run.clone())?;
         let head = archive.lane(scope).map_or(0, crate::run::Lane::head);
         let packed = Packer::new()?.pack(bytes)?;
-        self.writer.put_attachment(run.pk, AttachmentKind::Original, &scope.to_string(), head, &packed).map(drop)
+        self.writer
+            .put_attachment(
+                run.pk,
+                AttachmentKind::Original,
+                &scope.to_string(),
+                head,
+                &packed,
+            )
+            .map(drop)
     }
 }
 
 /// Under another name, items are the same source if most of the shorter list is in the other.
-fn relate_items(archive: &Archive, pieces: &[Piece<'_>], items: &[String], is_its_file: bool) -> Result<Option<Relation>> {
+fn relate_items(
+    archive: &Archive,
+    pieces: &[Piece<'_>],
+    items: &[String],
+    is_its_file: bool,
+) -> Result<Option<Relation>> {
     let mut unmatched: HashMap<Key, usize> = HashMap::new();
     let mut stored = 0;
     archive.each_line(pieces, |_, line| {
@@ -225,7 +335,9 @@ fn relate_items(archive: &Archive, pieces: &[Piece<'_>], items: &[String], is_it
         Ok(())
     })?;
     let is_new = |item: &&String| {
-        let count = unmatched.get_mut(&Key::of(item.trim_ascii())).filter(|count| **count > 0);
+        let count = unmatched
+            .get_mut(&Key::of(item.trim_ascii()))
+            .filter(|count| **count > 0);
         count.map(|count| *count -= 1).is_none()
     };
     let new: Vec<&String> = items.iter().filter(is_new).collect();
@@ -233,23 +345,32 @@ fn relate_items(archive: &Archive, pieces: &[Piece<'_>], items: &[String], is_it
     Ok(if new.is_empty() {
         Some(Relation::Contained)
     } else {
-        (is_its_file || stored == 0 || shared * 2 > items.len().min(stored)).then(|| Relation::NewItems(lines_of(new.into_iter())))
+        (is_its_file || stored == 0 || shared * 2 > items.len().min(stored))
+            .then(|| Relation::NewItems(lines_of(new.into_iter())))
     })
 }
 
 fn lines_of<'a>(items: impl Iterator<Item = &'a String>) -> Vec<u8> {
-    items.flat_map(|item| [item.as_bytes(), b"\n"]).collect::<Vec<_>>().concat()
+    items
+        .flat_map(|item| [item.as_bytes(), b"\n"])
+        .collect::<Vec<_>>()
+        .concat()
 }
 
 /// What a source holds now.
 pub(super) fn pieces_of<'a>(archive: &'a Archive, source: &Source) -> Vec<Piece<'a>> {
-    let mut pieces = archive.lane(&source.scope).map(|lane| lane.pieces(Seq::MAX)).unwrap_or_default();
+    let mut pieces = archive
+        .lane(&source.scope)
+        .map(|lane| lane.pieces(Seq::MAX))
+        .unwrap_or_default();
     pieces.retain(|piece| piece.chunk.source == source.pk);
     pieces
 }
 
 pub(super) fn length_of(pieces: &[Piece<'_>]) -> u64 {
-    pieces.last().map_or(0, |last| last.chunk.start + last.length)
+    pieces
+        .last()
+        .map_or(0, |last| last.chunk.start + last.length)
 }
 
 /// The first record's JSON, however its line was framed.

@@ -97,7 +97,12 @@ impl<'a> Loader<'a> {
 
     fn with(writer: Writer, options: Options<'a>) -> Result<Self> {
         reindex::bring_up_to_date(&writer)?;
-        Ok(Self { writer, options, report: Mutex::default(), committed_at: Mutex::new(Instant::now()) })
+        Ok(Self {
+            writer,
+            options,
+            report: Mutex::default(),
+            committed_at: Mutex::new(Instant::now()),
+        })
     }
 
     pub fn writer(&self) -> &Writer {
@@ -120,7 +125,10 @@ impl<'a> Loader<'a> {
         parallel::try_each(&self.writer.unsummarised_runs()?, |run| self.settle(run))?;
         self.record_health()?;
         self.writer.commit()?;
-        let mut report = self.report.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut report = self
+            .report
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
         report.sort();
         Ok(report)
     }
@@ -144,9 +152,17 @@ impl<'a> Loader<'a> {
 /// Loads files and folders; [`STDIN`] among them is standard input.
 pub fn load_paths(store: &Store, paths: &[PathBuf], options: Options<'_>) -> Result<Report> {
     // Read before taking the writer's turn, since a pipe may be slow.
-    let piped = paths.iter().any(|path| path.as_os_str() == STDIN).then(|| Content::spool(std::io::stdin())).transpose()?;
+    let piped = paths
+        .iter()
+        .any(|path| path.as_os_str() == STDIN)
+        .then(|| Content::spool(std::io::stdin()))
+        .transpose()?;
     let loader = Loader::new(store, options)?;
-    let paths: Vec<PathBuf> = paths.iter().filter(|path| path.as_os_str() != STDIN).cloned().collect();
+    let paths: Vec<PathBuf> = paths
+        .iter()
+        .filter(|path| path.as_os_str() != STDIN)
+        .cloned()
+        .collect();
     loader.add_paths(&paths, true)?;
     if let Some(content) = piped {
         loader.add_content(STDIN, content)?;
@@ -169,7 +185,9 @@ pub fn refresh(store: &Store, homes: impl FnOnce() -> Vec<PathBuf>) -> Result<Op
     if store.setting(FOLLOWS_HOMES)?.is_none() {
         return Ok(None);
     }
-    let Some(writer) = store.try_write()? else { return Ok(None) };
+    let Some(writer) = store.try_write()? else {
+        return Ok(None);
+    };
     let loader = Loader::with(writer, Options::default())?;
     loader.add_paths(&homes(), false)?;
     loader.finish().map(Some)

@@ -15,7 +15,11 @@ pub fn with_current_indexes(store: Store) -> Result<Store> {
     if is_current(&store)? || store.run_count()? == 0 {
         return Ok(store);
     }
-    let store = if store.is_read_only() { store.temporary_copy()? } else { store };
+    let store = if store.is_read_only() {
+        store.temporary_copy()?
+    } else {
+        store
+    };
     let writer = store.write()?;
     bring_up_to_date(&writer)?;
     writer.commit()?;
@@ -27,7 +31,11 @@ fn is_current(store: &Store) -> Result<bool> {
 }
 
 pub(super) fn bring_up_to_date(writer: &Writer) -> Result<()> {
-    if is_current(writer)? { Ok(()) } else { rebuild_indexes(writer) }
+    if is_current(writer)? {
+        Ok(())
+    } else {
+        rebuild_indexes(writer)
+    }
 }
 
 pub fn rebuild_indexes(writer: &Writer) -> Result<()> {
@@ -44,11 +52,16 @@ fn reindex(writer: &Writer, row: &RunRow) -> Result<()> {
         let mut decoder = Decoder::resume(archive.format(), &lane.scope, None)?;
         for chunk in &lane.chunks {
             if chunk.is_rewind() {
-                decoder = archive.decoder_after(lane, chunk.first_seq).unwrap_or(decoder);
+                decoder = archive
+                    .decoder_after(lane, chunk.first_seq)
+                    .unwrap_or(decoder);
                 continue;
             }
             let bytes = writer.chunk_bytes(chunk).unwrap_or_default();
-            writer.put_chunk_index(chunk, &index_chunk(&mut decoder, &mut packer, chunk, &bytes)?.index)?;
+            writer.put_chunk_index(
+                chunk,
+                &index_chunk(&mut decoder, &mut packer, chunk, &bytes)?.index,
+            )?;
         }
     }
     let run = Run::of(archive.into())?;
@@ -59,7 +72,8 @@ fn reindex(writer: &Writer, row: &RunRow) -> Result<()> {
 impl Loader<'_> {
     /// Stores a damaged chunk's true bytes again. Its run's indexes may have been made without them.
     pub(super) fn mend(&self, run: &RunRow, chunk: &Chunk, bytes: &[u8]) -> Result<()> {
-        self.writer.mend_chunk(chunk, &Packer::new()?.pack(bytes)?.zstd)?;
+        self.writer
+            .mend_chunk(chunk, &Packer::new()?.pack(bytes)?.zstd)?;
         self.report().note(run, super::Change::Updated);
         reindex(&self.writer, run)
     }

@@ -52,7 +52,9 @@ impl Report {
     }
 
     pub fn changed_anything(&self) -> bool {
-        self.runs.values().any(|&change| change != Change::Unchanged)
+        self.runs
+            .values()
+            .any(|&change| change != Change::Unchanged)
     }
 
     pub(super) fn note(&mut self, run: &RunRow, change: Change) {

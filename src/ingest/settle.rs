@@ -16,13 +16,19 @@ const ORIGIN: &str = "agentdbg load";
 impl Loader<'_> {
     /// Summarises a run as it now stands, and gives its manifest a revision if that changed.
     pub fn settle(&self, run: &RunRow) -> Result<()> {
-        let Some(row) = self.writer.run(&run.id)? else { return Ok(()) };
+        let Some(row) = self.writer.run(&run.id)? else {
+            return Ok(());
+        };
         let run = Run::open(&self.writer, row)?;
         let ledger = Ledger::of(&run);
         let summary = run.summarise(&ledger)?;
         if !self.options.interim {
             let manifest = manifest(run.archive(), &summary)?;
-            self.writer.revise(Document::in_catalog(&format!("run:{}", run.id())), Some(&manifest), ORIGIN)?;
+            self.writer.revise(
+                Document::in_catalog(&format!("run:{}", run.id())),
+                Some(&manifest),
+                ORIGIN,
+            )?;
         }
         save_indexes(&self.writer, &run, &ledger, &summary)
     }
@@ -45,29 +51,44 @@ impl Loader<'_> {
                 "failedFiles": report.failed,
             },
         });
-        self.writer.revise(Document::in_catalog("health"), Some(&health), ORIGIN).map(drop)
+        self.writer
+            .revise(Document::in_catalog("health"), Some(&health), ORIGIN)
+            .map(drop)
     }
 }
 
 /// The summary goes last, since it is what marks a run as settled.
-pub(super) fn save_indexes(writer: &Writer, run: &Run, ledger: &Ledger, summary: &Summary) -> Result<()> {
+pub(super) fn save_indexes(
+    writer: &Writer,
+    run: &Run,
+    ledger: &Ledger,
+    summary: &Summary,
+) -> Result<()> {
     let pk = run.archive().row().pk;
     ledger.save(writer, pk)?;
     crate::run::file_index::save(writer, run)?;
-    writer.put_summary(pk, summary.updated_at.map(Time::millis), &serde_json::to_string(summary)?)
+    writer.put_summary(
+        pk,
+        summary.updated_at.map(Time::millis),
+        &serde_json::to_string(summary)?,
+    )
 }
 
 fn manifest(archive: &Archive, summary: &Summary) -> Result<Value> {
     let mut manifest = serde_json::to_value(summary)?;
-    let sources = archive.lanes().iter().flat_map(|lane| &lane.sources).map(|source| {
-        let pieces = pieces_of(archive, source);
-        json!({
-            "scope": source.scope,
-            "path": source.path,
-            "records": pieces.iter().map(|piece| piece.records).sum::<u64>(),
-            "bytes": length_of(&pieces),
-        })
-    });
+    let sources = archive
+        .lanes()
+        .iter()
+        .flat_map(|lane| &lane.sources)
+        .map(|source| {
+            let pieces = pieces_of(archive, source);
+            json!({
+                "scope": source.scope,
+                "path": source.path,
+                "records": pieces.iter().map(|piece| piece.records).sum::<u64>(),
+                "bytes": length_of(&pieces),
+            })
+        });
     if let Some(fields) = manifest.as_object_mut() {
         fields.shift_remove("sameAs");
         fields.insert("sources".to_owned(), sources.collect());

@@ -34,7 +34,12 @@ pub fn index_chunk(
             .iter()
             .for_each(|event| filter.add(&event.fact));
         damage.extend(record.damage.clone().map(|damage| (record.seq, damage)));
-        unknown.extend(record.label.unknown.then(|| (record.seq, record.label.kind.to_string())));
+        unknown.extend(
+            record
+                .label
+                .unknown
+                .then(|| (record.seq, record.label.kind.to_string())),
+        );
         let next = marks::mark(record);
         if next.marks.is_empty() {
             continue;

@@ -19,13 +19,19 @@ const MAX_CANDIDATES: usize = 10;
 pub enum Named {
     /// Its records are not folded yet, as some questions need only a few of them.
     Run(Arc<Archive>),
-    Journal { store: Store, name: String },
+    Journal {
+        store: Store,
+        name: String,
+    },
     FabricFile(PathBuf),
 }
 
 /// Whether a name is `-` or an existing file, and so is read without touching the store.
 pub fn is_file(name: &str) -> bool {
-    name == STDIN || Path::new(name).metadata().is_ok_and(|metadata| !metadata.is_dir())
+    name == STDIN
+        || Path::new(name)
+            .metadata()
+            .is_ok_and(|metadata| !metadata.is_dir())
 }
 
 /// How far back `last` or `last~N` counts; `None` for any other name.
@@ -42,7 +48,9 @@ pub fn check_journal_name(name: &str) -> Result<()> {
         bail!("`{CATALOG}` is the store's own journal; choose another name");
     }
     if name == STDIN || last_offset(name).is_some() || name.chars().all(|c| c.is_ascii_hexdigit()) {
-        bail!("`{name}` cannot name a journal, as it could name a run; choose a name that is not `last`, `-` or all hex digits");
+        bail!(
+            "`{name}` cannot name a journal, as it could name a run; choose a name that is not `last`, `-` or all hex digits"
+        );
     }
     Ok(())
 }
@@ -50,7 +58,15 @@ pub fn check_journal_name(name: &str) -> Result<()> {
 /// Reads a file, or folders, into a store of their own.
 pub fn read_alone(names: &[PathBuf], format: Option<&'static Format>) -> Result<(Store, Report)> {
     let store = Store::temporary()?;
-    let report = ingest::load_paths(&store, names, Options { format, interim: true, ..Options::default() })?;
+    let report = ingest::load_paths(
+        &store,
+        names,
+        Options {
+            format,
+            interim: true,
+            ..Options::default()
+        },
+    )?;
     if let Some(failure) = report.failed.first() {
         bail!("cannot read {}: {}", shown(&failure.path), failure.reason);
     }
@@ -59,7 +75,11 @@ pub fn read_alone(names: &[PathBuf], format: Option<&'static Format>) -> Result<
 
 /// A source's name in a message.
 pub fn shown(name: &str) -> &str {
-    if name == STDIN { "standard input" } else { name }
+    if name == STDIN {
+        "standard input"
+    } else {
+        name
+    }
 }
 
 /// The one run in a trace file, or the file as a Fabric space.
@@ -86,7 +106,11 @@ pub fn file(name: &str, format: Option<&'static Format>) -> Result<(Named, Repor
 pub fn last(store: &Store, back: usize, here: &Path) -> Result<(Listed, Option<PathBuf>)> {
     let repository = here.ancestors().find(|folder| folder.join(".git").exists());
     let root = repository.map(|root| path::resolve(None, &root.to_string_lossy()));
-    let is_inside = |summary: &Summary| root.as_deref().zip(summary.cwd.as_deref()).is_some_and(|(root, cwd)| path::below(root, &path::resolve(None, cwd)).is_some());
+    let is_inside = |summary: &Summary| {
+        root.as_deref()
+            .zip(summary.cwd.as_deref())
+            .is_some_and(|(root, cwd)| path::below(root, &path::resolve(None, cwd)).is_some())
+    };
     let (mut inside, mut overall) = (Vec::new(), Vec::new());
     for listed in stored::newest_first(store) {
         let listed = listed?;
@@ -102,13 +126,27 @@ pub fn last(store: &Store, back: usize, here: &Path) -> Result<(Listed, Option<P
             break;
         }
     }
-    let (runs, repository) = if inside.is_empty() { (overall, None) } else { (inside, repository) };
+    let (runs, repository) = if inside.is_empty() {
+        (overall, None)
+    } else {
+        (inside, repository)
+    };
     let count = runs.len();
-    let chosen = runs.into_iter().nth(back).with_context(|| match (count, repository) {
-        (0, _) => "the store has no runs yet; run `agentdbg load` first".to_owned(),
-        (_, Some(root)) => format!("there is no last~{back}: {} has {}", root.display(), text::plural(count, "run")),
-        (_, None) => format!("there is no last~{back}: the store has {}", text::plural(count, "run")),
-    })?;
+    let chosen = runs
+        .into_iter()
+        .nth(back)
+        .with_context(|| match (count, repository) {
+            (0, _) => "the store has no runs yet; run `agentdbg load` first".to_owned(),
+            (_, Some(root)) => format!(
+                "there is no last~{back}: {} has {}",
+                root.display(),
+                text::plural(count, "run")
+            ),
+            (_, None) => format!(
+                "there is no last~{back}: the store has {}",
+                text::plural(count, "run")
+            ),
+        })?;
     Ok((chosen, repository.map(Path::to_owned)))
 }
 
@@ -118,7 +156,10 @@ pub fn in_store(store: &Store, name: &str) -> Result<Option<Named>> {
         return run(store, row).map(Some);
     }
     if name == CATALOG || store.journal_head(name)? > 0 {
-        return Ok(Some(Named::Journal { store: store.clone(), name: name.to_owned() }));
+        return Ok(Some(Named::Journal {
+            store: store.clone(),
+            name: name.to_owned(),
+        }));
     }
     let mut rows = store.runs_with_native_id(name)?;
     if rows.is_empty() && !name.is_empty() {
@@ -130,20 +171,33 @@ pub fn in_store(store: &Store, name: &str) -> Result<Option<Named>> {
     match rows.as_slice() {
         [] => Ok(None),
         [only] => run(store, only.clone()).map(Some),
-        several => bail!("`{name}` could be any of {} runs; give more of the id:{}", several.len(), candidates(store, several)?),
+        several => bail!(
+            "`{name}` could be any of {} runs; give more of the id:{}",
+            several.len(),
+            candidates(store, several)?
+        ),
     }
 }
 
 /// The error for a name that is nothing, with what it might have been.
 pub fn unknown(store: &Store, name: &str) -> Result<anyhow::Error> {
     if Path::new(name).is_dir() {
-        return Ok(anyhow::anyhow!("{name} is a folder; `agentdbg load {}` it and name one of its runs", text::shell_quote(name)));
+        return Ok(anyhow::anyhow!(
+            "{name} is a folder; `agentdbg load {}` it and name one of its runs",
+            text::shell_quote(name)
+        ));
     }
     if name.contains(['/', '\\']) || Path::new(name).extension().is_some() {
         return Ok(anyhow::anyhow!("there is no file {name}"));
     }
-    let recent = stored::newest_first(store).take(5).collect::<Result<Vec<_>>>()?;
-    let journals: Vec<String> = store.journals()?.into_iter().map(|journal| journal.name).collect();
+    let recent = stored::newest_first(store)
+        .take(5)
+        .collect::<Result<Vec<_>>>()?;
+    let journals: Vec<String> = store
+        .journals()?
+        .into_iter()
+        .map(|journal| journal.name)
+        .collect();
     let mut message = format!("no run, journal, file or Fabric space is called `{name}`");
     if recent.is_empty() {
         message += "; the store has no runs yet, so try `agentdbg load`";
@@ -163,9 +217,22 @@ pub fn run(store: &Store, row: RunRow) -> Result<Named> {
 
 /// Where all the runs are views of one conversation, leaves the one that `stats` counts.
 fn keep_the_counted_view(store: &Store, rows: &mut Vec<RunRow>) -> Result<()> {
-    let listed = rows.iter().filter_map(|row| Listed::of(store, row).transpose()).collect::<Result<Vec<_>>>()?;
-    let Some(best) = listed.iter().min_by_key(|listed| listed.view_rank()).map(|best| &best.summary) else { return Ok(()) };
-    if best.native_id.is_some() && listed.iter().all(|other| other.summary.native_id == best.native_id && other.summary.agent == best.agent) {
+    let listed = rows
+        .iter()
+        .filter_map(|row| Listed::of(store, row).transpose())
+        .collect::<Result<Vec<_>>>()?;
+    let Some(best) = listed
+        .iter()
+        .min_by_key(|listed| listed.view_rank())
+        .map(|best| &best.summary)
+    else {
+        return Ok(());
+    };
+    if best.native_id.is_some()
+        && listed.iter().all(|other| {
+            other.summary.native_id == best.native_id && other.summary.agent == best.agent
+        })
+    {
         rows.retain(|row| row.format == best.format);
     }
     Ok(())
@@ -176,7 +243,10 @@ fn candidates(store: &Store, rows: &[RunRow]) -> Result<String> {
     for row in rows.iter().take(MAX_CANDIDATES) {
         lines.extend(Listed::of(store, row)?.map(|listed| candidate(&listed.summary)));
     }
-    lines.extend((rows.len() > MAX_CANDIDATES).then(|| format!("\n  and {} more", rows.len() - MAX_CANDIDATES)));
+    lines.extend(
+        (rows.len() > MAX_CANDIDATES)
+            .then(|| format!("\n  and {} more", rows.len() - MAX_CANDIDATES)),
+    );
     Ok(lines)
 }
 

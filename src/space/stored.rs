@@ -18,23 +18,33 @@ pub struct Listed {
 impl Listed {
     /// `None` for a run whose first load has not finished.
     pub fn of(store: &Store, run: &RunRow) -> Result<Option<Self>> {
-        store.summary(run.pk)?.map(|json| Self::parse(run.pk, &json)).transpose()
+        store
+            .summary(run.pk)?
+            .map(|json| Self::parse(run.pk, &json))
+            .transpose()
     }
 
     fn parse(pk: i64, json: &str) -> Result<Self> {
-        let summary = serde_json::from_str(json).context("the store's index is damaged; run `agentdbg verify --rebuild`")?;
+        let summary = serde_json::from_str(json)
+            .context("the store's index is damaged; run `agentdbg verify --rebuild`")?;
         Ok(Self { pk, summary })
     }
 
     pub fn open(&self, store: &Store) -> Result<Run> {
-        let row = store.run_by_pk(self.pk)?.with_context(|| format!("run {} is no longer in the store", self.summary.id))?;
+        let row = store
+            .run_by_pk(self.pk)?
+            .with_context(|| format!("run {} is no longer in the store", self.summary.id))?;
         Run::open(store, row)
     }
 
     /// Of the views of one conversation, the least is the one to count.
     pub fn view_rank(&self) -> (Writing, usize) {
-        let found = formats::all().enumerate().find(|(_, format)| format.name == self.summary.format);
-        found.map_or((Writing::PerProcess, usize::MAX), |(place, format)| (format.writing, place))
+        let found = formats::all()
+            .enumerate()
+            .find(|(_, format)| format.name == self.summary.format);
+        found.map_or((Writing::PerProcess, usize::MAX), |(place, format)| {
+            (format.writing, place)
+        })
     }
 }
 
@@ -45,19 +55,31 @@ pub fn newest_first(store: &Store) -> impl Iterator<Item = Result<Listed>> {
         let start = offset?;
         let size = (start * 16).max(FIRST_PAGE);
         let page = store.summaries(start, size);
-        offset = page.as_ref().is_ok_and(|page| page.len() == size).then_some(start + size);
+        offset = page
+            .as_ref()
+            .is_ok_and(|page| page.len() == size)
+            .then_some(start + size);
         Some(page)
     });
     pages.flat_map(|page| {
-        let (rows, error) = page.map_or_else(|error| (Vec::new(), Some(Err(error))), |rows| (rows, None));
-        rows.into_iter().map(|(pk, json)| Listed::parse(pk, &json)).chain(error)
+        let (rows, error) =
+            page.map_or_else(|error| (Vec::new(), Some(Err(error))), |rows| (rows, None));
+        rows.into_iter()
+            .map(|(pk, json)| Listed::parse(pk, &json))
+            .chain(error)
     })
 }
 
 /// Fills in `sameAs`: the runs of the same agent and native id in other formats.
 pub fn add_other_views(store: &Store, summary: &mut Summary) -> Result<()> {
-    let Some(native_id) = &summary.native_id else { return Ok(()) };
-    for run in store.runs_with_native_id(native_id)?.iter().filter(|run| run.format != summary.format) {
+    let Some(native_id) = &summary.native_id else {
+        return Ok(());
+    };
+    for run in store
+        .runs_with_native_id(native_id)?
+        .iter()
+        .filter(|run| run.format != summary.format)
+    {
         let other = Listed::of(store, run)?.filter(|other| other.summary.agent == summary.agent);
         summary.same_as.extend(other.map(|other| other.summary.id));
     }

@@ -157,7 +157,11 @@ impl Writer {
 
     /// Stores a damaged chunk's true bytes again.
     pub fn mend_chunk(&self, chunk: &Chunk, zstd: &[u8]) -> Result<()> {
-        self.execute("REPLACE INTO chunk_data VALUES (?, ?)", params![chunk.pk, zstd]).map(drop)
+        self.execute(
+            "REPLACE INTO chunk_data VALUES (?, ?)",
+            params![chunk.pk, zstd],
+        )
+        .map(drop)
     }
 
     pub fn put_chunk_index(&self, chunk: &Chunk, index: &ChunkIndex) -> Result<()> {

@@ -94,7 +94,11 @@ impl Store {
                    FROM sighting g JOIN source s ON s.pk = g.source JOIN run r ON r.pk = s.run WHERE NOT gone";
         self.rows(sql, [], |row| {
             if let Some(file) = files.get_mut(row.get_ref(5)?.as_str()?) {
-                file.sightings.push(Sighting { run: super::runs::run_row(row)?, source: row.get(6)?, scope: scope(row.get_ref(7)?.as_str()?) });
+                file.sightings.push(Sighting {
+                    run: super::runs::run_row(row)?,
+                    source: row.get(6)?,
+                    scope: scope(row.get_ref(7)?.as_str()?),
+                });
             }
             Ok(())
         })?;

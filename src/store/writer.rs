@@ -74,7 +74,10 @@ impl Store {
 impl Lock {
     pub(super) fn begin(self) -> Result<Writer> {
         self.store.connection().execute_batch("BEGIN IMMEDIATE")?;
-        Ok(Writer { lock: self, failure: OnceLock::new() })
+        Ok(Writer {
+            lock: self,
+            failure: OnceLock::new(),
+        })
     }
 }
 
@@ -91,7 +94,9 @@ impl Writer {
     /// Commits so that even a power cut cannot undo it.
     pub fn commit_durably(self) -> Result<()> {
         // The safety level cannot change inside a transaction, but a checkpoint syncs the log.
-        self.together(|connection| connection.execute_batch("COMMIT; PRAGMA wal_checkpoint(PASSIVE)"))
+        self.together(|connection| {
+            connection.execute_batch("COMMIT; PRAGMA wal_checkpoint(PASSIVE)")
+        })
     }
 
     pub fn has_failed(&self) -> bool {

@@ -12,7 +12,9 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Prints the hunks, each line after `indent`.
 pub fn print(ui: &mut Ui, indent: &str, before: &str, after: &str) {
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(before, after);
+    let diff = TextDiff::configure()
+        .timeout(PATIENCE)
+        .diff_lines(before, after);
     for hunk in diff.unified_diff().iter_hunks() {
         ui.line(format_args!("{indent}{}", hunk.header().cyan()));
         for change in hunk.iter_changes() {
@@ -22,9 +24,15 @@ pub fn print(ui: &mut Ui, indent: &str, before: &str, after: &str) {
                 ChangeTag::Equal => Style::new(),
             };
             let line = change.value().strip_suffix('\n').unwrap_or(change.value());
-            ui.line(format_args!("{indent}{}", format_args!("{}{}", change.tag(), safe::text(line)).style(style)));
+            ui.line(format_args!(
+                "{indent}{}",
+                format_args!("{}{}", change.tag(), safe::text(line)).style(style)
+            ));
             if change.missing_newline() && (before.ends_with('\n') || after.ends_with('\n')) {
-                ui.line(format_args!("{indent}{}", r"\ No newline at end of file".dimmed()));
+                ui.line(format_args!(
+                    "{indent}{}",
+                    r"\ No newline at end of file".dimmed()
+                ));
             }
         }
     }

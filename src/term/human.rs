@@ -7,7 +7,12 @@ pub const NOT_RECORDED: &str = "not recorded";
 /// With thousands set apart: `12,345`.
 pub fn exact(count: u64) -> String {
     let digits = count.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    let groups: Vec<_> = digits
+        .as_bytes()
+        .rchunks(3)
+        .rev()
+        .map(String::from_utf8_lossy)
+        .collect();
     groups.join(",")
 }
 
@@ -51,11 +56,18 @@ pub fn idle(since: Time, now: Time) -> String {
 
 /// In the user's time zone, to the second.
 pub fn local_time(time: Time) -> String {
-    time.timestamp().to_zoned(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+    time.timestamp()
+        .to_zoned(jiff::tz::TimeZone::system())
+        .strftime("%Y-%m-%d %H:%M:%S")
+        .to_string()
 }
 
 pub fn dollars(cost: f64) -> String {
-    if cost > 0.0 && cost < 0.1 { format!("${cost:.4}") } else { format!("${cost:.2}") }
+    if cost > 0.0 && cost < 0.1 {
+        format!("${cost:.4}")
+    } else {
+        format!("${cost:.2}")
+    }
 }
 
 #[cfg(test)]
@@ -64,8 +76,14 @@ mod tests {
 
     #[test]
     fn numbers_round_into_the_next_unit() {
-        assert_eq!([950, 12_340, 999_499, 999_500].map(count), ["950", "12.3k", "999k", "1.0M"]);
+        assert_eq!(
+            [950, 12_340, 999_499, 999_500].map(count),
+            ["950", "12.3k", "999k", "1.0M"]
+        );
         assert_eq!(exact(1_234_567), "1,234,567");
-        assert_eq!([42, 42_002, 3_599_999, 7_260_000].map(duration), ["42 ms", "42.0 s", "59m 59s", "2h 01m"]);
+        assert_eq!(
+            [42, 42_002, 3_599_999, 7_260_000].map(duration),
+            ["42 ms", "42.0 s", "59m 59s", "2h 01m"]
+        );
     }
 }

@@ -7,17 +7,26 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// Controls, and the marks that reorder or hide the text around them.
 fn is_unsafe(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{E0000}'..='\u{E007F}')
+    c.is_control()
+        || matches!(c, '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{E0000}'..='\u{E007F}')
 }
 
-fn replace(text: &str, keep: impl Fn(char) -> bool, show: impl Fn(&mut String, char)) -> Cow<'_, str> {
+fn replace(
+    text: &str,
+    keep: impl Fn(char) -> bool,
+    show: impl Fn(&mut String, char),
+) -> Cow<'_, str> {
     let is_replaced = |c: char| is_unsafe(c) && !keep(c);
     if !text.contains(is_replaced) {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(text.len() + 8);
     for c in text.chars() {
-        if is_replaced(c) { show(&mut shown, c) } else { shown.push(c) }
+        if is_replaced(c) {
+            show(&mut shown, c)
+        } else {
+            shown.push(c)
+        }
     }
     Cow::Owned(shown)
 }
@@ -37,16 +46,30 @@ pub fn text(text: &str) -> Cow<'_, str> {
 
 /// Text that must stay on one line.
 pub fn line(text: &str) -> Cow<'_, str> {
-    replace(text, |_| false, |shown, c| if matches!(c, '\n' | '\t') { shown.push(' ') } else { picture(shown, c) })
+    replace(
+        text,
+        |_| false,
+        |shown, c| {
+            if matches!(c, '\n' | '\t') {
+                shown.push(' ')
+            } else {
+                picture(shown, c)
+            }
+        },
+    )
 }
 
 /// JSON text with the same value, in which what is unsafe is escaped.
 pub fn json(json: &str) -> Cow<'_, str> {
-    replace(json, |c| c < ' ', |shown, c| {
-        for unit in c.encode_utf16(&mut [0; 2]) {
-            let _ = write!(shown, "\\u{unit:04x}");
-        }
-    })
+    replace(
+        json,
+        |c| c < ' ',
+        |shown, c| {
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                let _ = write!(shown, "\\u{unit:04x}");
+            }
+        },
+    )
 }
 
 /// The start of a line, within so many columns.
@@ -54,7 +77,12 @@ pub fn cut_end(line: &str, columns: usize) -> Cow<'_, str> {
     if line.width() <= columns {
         return Cow::Borrowed(line);
     }
-    Cow::Owned(fitting(line.chars(), columns).chain(['…']).take(columns).collect())
+    Cow::Owned(
+        fitting(line.chars(), columns)
+            .chain(['…'])
+            .take(columns)
+            .collect(),
+    )
 }
 
 /// The end of a line, within so many columns.
@@ -62,7 +90,10 @@ pub fn cut_start(line: &str, columns: usize) -> Cow<'_, str> {
     if line.width() <= columns {
         return Cow::Borrowed(line);
     }
-    let end: Vec<char> = fitting(line.chars().rev(), columns).chain(['…']).take(columns).collect();
+    let end: Vec<char> = fitting(line.chars().rev(), columns)
+        .chain(['…'])
+        .take(columns)
+        .collect();
     Cow::Owned(end.into_iter().rev().collect())
 }
 

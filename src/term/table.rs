@@ -22,24 +22,42 @@ pub struct Column {
 
 impl Column {
     pub const fn text(title: &'static str) -> Self {
-        Self { title, right_aligned: false, least: None, keeps_end: false, rank: None }
+        Self {
+            title,
+            right_aligned: false,
+            least: None,
+            keeps_end: false,
+            rank: None,
+        }
     }
 
     pub const fn number(title: &'static str) -> Self {
-        Self { right_aligned: true, ..Self::text(title) }
+        Self {
+            right_aligned: true,
+            ..Self::text(title)
+        }
     }
 
     pub const fn cut_to(self, least: usize) -> Self {
-        Self { least: Some(least), ..self }
+        Self {
+            least: Some(least),
+            ..self
+        }
     }
 
     /// Cut at the start, as suits a path.
     pub const fn keeping_end(self) -> Self {
-        Self { keeps_end: true, ..self }
+        Self {
+            keeps_end: true,
+            ..self
+        }
     }
 
     pub const fn optional(self, rank: u8) -> Self {
-        Self { rank: Some(rank), ..self }
+        Self {
+            rank: Some(rank),
+            ..self
+        }
     }
 }
 
@@ -51,7 +69,10 @@ pub struct Cell {
 
 impl Cell {
     pub fn styled(text: impl Display, style: Style) -> Self {
-        Self { text: safe::line(&text.to_string()).into_owned(), style }
+        Self {
+            text: safe::line(&text.to_string()).into_owned(),
+            style,
+        }
     }
 
     pub fn of(text: impl Display) -> Self {
@@ -76,8 +97,14 @@ pub struct Table {
 impl Table {
     pub fn new(columns: impl IntoIterator<Item = Column>) -> Self {
         let columns: Vec<Column> = columns.into_iter().collect();
-        let titles = columns.iter().map(|column| Cell::styled(column.title, Style::new().bold())).collect();
-        Self { columns, rows: vec![titles] }
+        let titles = columns
+            .iter()
+            .map(|column| Cell::styled(column.title, Style::new().bold()))
+            .collect();
+        Self {
+            columns,
+            rows: vec![titles],
+        }
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) {
@@ -85,7 +112,9 @@ impl Table {
     }
 
     pub fn print(&self, ui: &mut Ui) {
-        self.lines(ui.width()).into_iter().for_each(|line| ui.line(line));
+        self.lines(ui.width())
+            .into_iter()
+            .for_each(|line| ui.line(line));
     }
 
     fn lines(&self, room: Option<usize>) -> Vec<String> {
@@ -94,10 +123,22 @@ impl Table {
             let mut line = String::new();
             for ((cell, column), width) in row.iter().zip(&self.columns).zip(&widths) {
                 let Some(width) = *width else { continue };
-                let text = if column.keeps_end { safe::cut_start(&cell.text, width) } else { safe::cut_end(&cell.text, width) };
+                let text = if column.keeps_end {
+                    safe::cut_start(&cell.text, width)
+                } else {
+                    safe::cut_end(&cell.text, width)
+                };
                 let padding = width.saturating_sub(text.width());
-                let (before, after) = if column.right_aligned { (padding, GAP) } else { (0, padding + GAP) };
-                let styled = if text.is_empty() { String::new() } else { text.style(cell.style).to_string() };
+                let (before, after) = if column.right_aligned {
+                    (padding, GAP)
+                } else {
+                    (0, padding + GAP)
+                };
+                let styled = if text.is_empty() {
+                    String::new()
+                } else {
+                    text.style(cell.style).to_string()
+                };
                 line.extend([" ".repeat(before), styled, " ".repeat(after)]);
             }
             line.trim_end().to_owned()
@@ -107,14 +148,32 @@ impl Table {
 
     /// `None` for a column that is left out.
     fn widths(&self, room: Option<usize>) -> Vec<Option<usize>> {
-        let widest = |at: usize| self.rows.iter().filter_map(|row| row.get(at)).map(|cell| cell.text.width()).max();
+        let widest = |at: usize| {
+            self.rows
+                .iter()
+                .filter_map(|row| row.get(at))
+                .map(|cell| cell.text.width())
+                .max()
+        };
         let natural: Vec<Option<usize>> = (0..self.columns.len()).map(widest).collect();
         let Some(room) = room else { return natural };
-        let least = |(column, width): (&Column, &Option<usize>)| width.map(|width| column.least.map_or(width, |least| least.min(width)));
+        let least = |(column, width): (&Column, &Option<usize>)| {
+            width.map(|width| column.least.map_or(width, |least| least.min(width)))
+        };
         let mut widths: Vec<Option<usize>> = self.columns.iter().zip(&natural).map(least).collect();
-        let total = |widths: &[Option<usize>]| widths.iter().flatten().map(|width| width + GAP).sum::<usize>().saturating_sub(GAP);
+        let total = |widths: &[Option<usize>]| {
+            widths
+                .iter()
+                .flatten()
+                .map(|width| width + GAP)
+                .sum::<usize>()
+                .saturating_sub(GAP)
+        };
 
-        let mut optional: Vec<(u8, usize)> = (0..).zip(&self.columns).filter_map(|(at, column)| Some((column.rank?, at))).collect();
+        let mut optional: Vec<(u8, usize)> = (0..)
+            .zip(&self.columns)
+            .filter_map(|(at, column)| Some((column.rank?, at)))
+            .collect();
         optional.sort_unstable();
         for (_, at) in optional {
             if total(&widths) > room {
@@ -123,9 +182,14 @@ impl Table {
         }
         // What is left goes to the cut columns in turn, in the proportion of their least widths.
         for _ in total(&widths)..room {
-            let cut = (0..widths.len()).filter(|&at| widths[at].is_some() && widths[at] < natural[at]);
-            let share = |&at: &usize| widths[at].unwrap_or(0) * 100 / self.columns[at].least.unwrap_or(1).max(1);
-            let Some(neediest) = cut.min_by_key(share) else { break };
+            let cut =
+                (0..widths.len()).filter(|&at| widths[at].is_some() && widths[at] < natural[at]);
+            let share = |&at: &usize| {
+                widths[at].unwrap_or(0) * 100 / self.columns[at].least.unwrap_or(1).max(1)
+            };
+            let Some(neediest) = cut.min_by_key(share) else {
+                break;
+            };
             widths[neediest] = widths[neediest].map(|width| width + 1);
         }
         widths
@@ -137,14 +201,32 @@ mod tests {
     use super::*;
 
     fn plain(room: Option<usize>) -> Vec<String> {
-        let mut table = Table::new([Column::text("TITLE").cut_to(8), Column::text("MODEL").optional(1), Column::number("N")]);
-        table.row([Cell::of("修理 the\nfailing test"), Cell::of("opus"), Cell::of(42)]);
-        table.lines(room).iter().map(|line| anstream::adapter::strip_str(line).to_string()).collect()
+        let mut table = Table::new([
+            Column::text("TITLE").cut_to(8),
+            Column::text("MODEL").optional(1),
+            Column::number("N"),
+        ]);
+        table.row([
+            Cell::of("修理 the\nfailing test"),
+            Cell::of("opus"),
+            Cell::of(42),
+        ]);
+        table
+            .lines(room)
+            .iter()
+            .map(|line| anstream::adapter::strip_str(line).to_string())
+            .collect()
     }
 
     #[test]
     fn a_table_is_cut_and_then_narrowed() {
-        assert_eq!(plain(None), ["TITLE                  MODEL   N", "修理 the failing test  opus   42"]);
+        assert_eq!(
+            plain(None),
+            [
+                "TITLE                  MODEL   N",
+                "修理 the failing test  opus   42"
+            ]
+        );
         assert_eq!(plain(Some(22))[1], "修理 the f…  opus   42");
         assert_eq!(plain(Some(14))[1], "修理 the …  42");
     }

@@ -37,8 +37,11 @@ impl Ui {
 
     /// The columns to fit, if stdout is a terminal or `COLUMNS` says so.
     pub fn width(&self) -> Option<usize> {
-        let of_terminal = terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
-        of_terminal.or_else(|| std::env::var("COLUMNS").ok()?.parse().ok()).filter(|&width| width > 0)
+        let of_terminal =
+            terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
+        of_terminal
+            .or_else(|| std::env::var("COLUMNS").ok()?.parse().ok())
+            .filter(|&width| width > 0)
     }
 
     /// A line of data. It may be coloured, so any trace text in it must have been made [`safe`].
@@ -103,12 +106,16 @@ impl Ui {
         } else {
             self.send(&data, is_styled)?;
         }
-        self.hints.drain(..).for_each(|hint| to_stderr("hint: ", Style::new().cyan(), hint));
+        self.hints
+            .drain(..)
+            .for_each(|hint| to_stderr("hint: ", Style::new().cyan(), hint));
         Ok(())
     }
 
     fn send(&self, data: &[u8], may_page: bool) -> io::Result<()> {
-        let overflows = |(_, height): (_, terminal_size::Height)| memchr::memchr_iter(b'\n', data).count() >= usize::from(height.0);
+        let overflows = |(_, height): (_, terminal_size::Height)| {
+            memchr::memchr_iter(b'\n', data).count() >= usize::from(height.0)
+        };
         if may_page
             && !self.is_streaming
             && terminal_size::terminal_size_of(io::stdout()).is_some_and(overflows)
@@ -124,17 +131,32 @@ impl Ui {
 
 /// `None` if there is no pager to start.
 fn page(data: &[u8]) -> Option<io::Result<()>> {
-    let chosen = ["AGENTDBG_PAGER", "PAGER"].into_iter().find_map(|name| std::env::var(name).ok());
+    let chosen = ["AGENTDBG_PAGER", "PAGER"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok());
     let words = shlex::split(chosen.as_deref().unwrap_or("less"))?;
     let (program, arguments) = words.split_first()?;
     let options = std::env::var_os("LESS").unwrap_or_else(|| "FRX".into());
-    let mut pager = Command::new(program).args(arguments).env("LESS", options).stdin(Stdio::piped()).spawn().ok()?;
-    let written = pager.stdin.take().map_or(Ok(()), |mut stdin| stdin.write_all(data));
+    let mut pager = Command::new(program)
+        .args(arguments)
+        .env("LESS", options)
+        .stdin(Stdio::piped())
+        .spawn()
+        .ok()?;
+    let written = pager
+        .stdin
+        .take()
+        .map_or(Ok(()), |mut stdin| stdin.write_all(data));
     Some(pager.wait().and(written))
 }
 
 /// Messages quote paths and traces, so all of them are made safe.
 fn to_stderr(label: &str, style: Style, message: impl Display) {
     // With stderr closed there is nobody left to tell.
-    let _ = writeln!(anstream::stderr(), "{}{}", label.style(style), safe::text(&message.to_string()));
+    let _ = writeln!(
+        anstream::stderr(),
+        "{}{}",
+        label.style(style),
+        safe::text(&message.to_string())
+    );
 }

@@ -14,6 +14,12 @@ pub fn run(_app: &mut App, command: Command) -> Result<Exit> {
 pub struct ContentsArgs {}
 
 /// `list SPACE`.
-pub fn list_contents(_app: &mut App, _space: &str, _args: &ContentsArgs, _offset: usize, _limit: super::args::Limit) -> Result<Exit> {
+pub fn list_contents(
+    _app: &mut App,
+    _space: &str,
+    _args: &ContentsArgs,
+    _offset: usize,
+    _limit: super::args::Limit,
+) -> Result<Exit> {
     anyhow::bail!("not available yet")
 }

@@ -36,19 +36,33 @@ impl Args {
 }
 
 pub fn run(app: &mut App, args: &Args, paths: &[PathBuf]) -> Result<Exit> {
-    let (journal, entity) = args.space.as_deref().zip(args.entity.as_deref()).context("--space needs --entity")?;
+    let (journal, entity) = args
+        .space
+        .as_deref()
+        .zip(args.entity.as_deref())
+        .context("--space needs --entity")?;
     let scope = args.scope.as_deref().unwrap_or("space");
     resolve::check_journal_name(journal)?;
     let (value, origin) = match paths {
         [] if args.delete => (None, "agentdbg load --delete".to_owned()),
         [path] => {
-            let (value, name) = ingest::read_document(path).with_context(|| format!("cannot load {}", resolve::shown(&path.to_string_lossy())))?;
+            let (value, name) = ingest::read_document(path).with_context(|| {
+                format!("cannot load {}", resolve::shown(&path.to_string_lossy()))
+            })?;
             (Some(value), name)
         }
         _ => bail!("--space takes exactly one PATH (- for standard input), or --delete"),
     };
     let writer = app.writable_store()?.write()?;
-    let revision = writer.revise(Document { journal, entity, scope }, value.as_ref(), &origin)?;
+    let revision = writer.revise(
+        Document {
+            journal,
+            entity,
+            scope,
+        },
+        value.as_ref(),
+        &origin,
+    )?;
     writer.commit()?;
     let report = json!({
         "space": journal,
@@ -63,6 +77,8 @@ pub fn run(app: &mut App, args: &Args, paths: &[PathBuf]) -> Result<Exit> {
         None if args.delete => "already absent".to_owned(),
         None => "unchanged".to_owned(),
     };
-    app.report(&report, |ui, _| ui.line(safe::line(&format!("{journal} {entity}: {fate}"))))?;
+    app.report(&report, |ui, _| {
+        ui.line(safe::line(&format!("{journal} {entity}: {fate}")))
+    })?;
     Ok(Exit::Done)
 }

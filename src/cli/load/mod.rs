@@ -44,7 +44,12 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
     }
     let store = app.writable_store()?;
     let bar = progress_bar()?;
-    let options = Options { format: app.globals.input_format, full: args.full, interim: false, progress: Some(&bar) };
+    let options = Options {
+        format: app.globals.input_format,
+        full: args.full,
+        interim: false,
+        progress: Some(&bar),
+    };
     let homes = args.paths.is_empty().then(ingest::agent_homes);
     let report = match &homes {
         Some(homes) => ingest::load_homes(&store, homes, options),
@@ -53,12 +58,16 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
     bar.finish_and_clear();
     let report = report?;
     outcome::print(app, &report, homes.as_deref())?;
-    Ok(Exit::no_if(args.strict && outcome::has_damage(&store, &report)?))
+    Ok(Exit::no_if(
+        args.strict && outcome::has_damage(&store, &report)?,
+    ))
 }
 
 /// It draws on stderr, and only if that is a terminal.
 fn progress_bar() -> Result<ProgressBar> {
-    Ok(ProgressBar::new(0).with_style(ProgressStyle::with_template("loading {wide_bar} {decimal_bytes} of {decimal_total_bytes}")?))
+    Ok(ProgressBar::new(0).with_style(ProgressStyle::with_template(
+        "loading {wide_bar} {decimal_bytes} of {decimal_total_bytes}",
+    )?))
 }
 
 impl Progress for ProgressBar {

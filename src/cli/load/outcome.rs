@@ -19,8 +19,15 @@ const MAX_SKIPPED_SHOWN: usize = 5;
 pub fn print(app: &mut App, report: &Report, homes: Option<&[PathBuf]>) -> Result<()> {
     app.warn_of_damage(report);
     if !report.failed.is_empty() {
-        let failures = report.failed.iter().map(|failure| format!("cannot load {}: {}", resolve::shown(&failure.path), failure.reason));
-        let rest = (!report.runs.is_empty()).then(|| format!("the rest was loaded: {}", counts(report)));
+        let failures = report.failed.iter().map(|failure| {
+            format!(
+                "cannot load {}: {}",
+                resolve::shown(&failure.path),
+                failure.reason
+            )
+        });
+        let rest =
+            (!report.runs.is_empty()).then(|| format!("the rest was loaded: {}", counts(report)));
         bail!("{}", failures.chain(rest).collect::<Vec<_>>().join("\n"));
     }
     if app.globals.json {
@@ -30,7 +37,8 @@ pub fn print(app: &mut App, report: &Report, homes: Option<&[PathBuf]>) -> Resul
     // An agent's own folder always holds other files too.
     if homes.is_none() {
         for skipped in report.skipped.iter().take(MAX_SKIPPED_SHOWN) {
-            app.ui.note(format_args!("skipped {}: {}", skipped.path, skipped.reason));
+            app.ui
+                .note(format_args!("skipped {}: {}", skipped.path, skipped.reason));
         }
     }
     if report.skipped.len() > MAX_SKIPPED_SHOWN && homes.is_none() {
@@ -38,10 +46,18 @@ pub fn print(app: &mut App, report: &Report, homes: Option<&[PathBuf]>) -> Resul
     }
     match (homes, report.runs.keys().collect::<Vec<_>>().as_slice()) {
         (Some(homes), []) => {
-            let looked: Vec<String> = homes.iter().map(|home| format!("\n  {}", home.display())).collect();
-            app.ui.hint(format_args!("name the traces, as in `agentdbg load FILE`; none were found in{}", looked.concat()));
+            let looked: Vec<String> = homes
+                .iter()
+                .map(|home| format!("\n  {}", home.display()))
+                .collect();
+            app.ui.hint(format_args!(
+                "name the traces, as in `agentdbg load FILE`; none were found in{}",
+                looked.concat()
+            ));
         }
-        (_, [only]) if report.changed_anything() => app.ui.hint(format_args!("agentdbg show {only}")),
+        (_, [only]) if report.changed_anything() => {
+            app.ui.hint(format_args!("agentdbg show {only}"))
+        }
         _ if report.count(Change::New) > 0 => app.ui.hint("agentdbg list"),
         _ => {}
     }
@@ -51,7 +67,11 @@ pub fn print(app: &mut App, report: &Report, homes: Option<&[PathBuf]>) -> Resul
 /// Counts damage that an earlier load met too, so that loading twice does not hide it.
 pub fn has_damage(store: &Store, report: &Report) -> Result<bool> {
     for id in report.runs.keys() {
-        let listed = store.run(id)?.map(|run| Listed::of(store, &run)).transpose()?.flatten();
+        let listed = store
+            .run(id)?
+            .map(|run| Listed::of(store, &run))
+            .transpose()?
+            .flatten();
         if listed.is_some_and(|listed| listed.summary.damaged_records > 0) {
             return Ok(true);
         }
@@ -60,21 +80,43 @@ pub fn has_damage(store: &Store, report: &Report) -> Result<bool> {
 }
 
 fn counts(report: &Report) -> String {
-    let mut changes = vec![format!("{} new", report.count(Change::New)), format!("{} grown", report.count(Change::Grown))];
-    for (change, name) in [(Change::Rewritten, "rewritten"), (Change::Updated, "updated")] {
-        changes.extend(Some(report.count(change)).filter(|&count| count > 0).map(|count| format!("{count} {name}")));
+    let mut changes = vec![
+        format!("{} new", report.count(Change::New)),
+        format!("{} grown", report.count(Change::Grown)),
+    ];
+    for (change, name) in [
+        (Change::Rewritten, "rewritten"),
+        (Change::Updated, "updated"),
+    ] {
+        changes.extend(
+            Some(report.count(change))
+                .filter(|&count| count > 0)
+                .map(|count| format!("{count} {name}")),
+        );
     }
     changes.push(format!("{} unchanged", report.count(Change::Unchanged)));
-    let mut line = format!("{}: {}", plural(report.runs.len(), "run"), changes.join(", "));
+    let mut line = format!(
+        "{}: {}",
+        plural(report.runs.len(), "run"),
+        changes.join(", ")
+    );
     let unknown: u64 = report.unknown.values().sum();
-    for (count, noun, fate) in [(report.damaged.len() as u64, "record", "damaged"), (unknown, "record", "of unknown type kept"), (report.skipped.len() as u64, "file", "skipped")] {
+    for (count, noun, fate) in [
+        (report.damaged.len() as u64, "record", "damaged"),
+        (unknown, "record", "of unknown type kept"),
+        (report.skipped.len() as u64, "file", "skipped"),
+    ] {
         line.extend((count > 0).then(|| format!("; {} {fate}", plural(count, noun))));
     }
     line
 }
 
 fn to_json(report: &Report) -> Value {
-    let runs: Vec<Value> = report.runs.iter().map(|(id, change)| json!({ "id": id, "change": change })).collect();
+    let runs: Vec<Value> = report
+        .runs
+        .iter()
+        .map(|(id, change)| json!({ "id": id, "change": change }))
+        .collect();
     json!({
         "new": report.count(Change::New),
         "grown": report.count(Change::Grown),

@@ -1,0 +1,182 @@
+//! A scratch machine to run the binary on.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_agentdbg");
+
+/// The path of a file in the repository.
+pub fn repository_file(name: &str) -> String {
+    format!("{}/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The path of a file under `tests/data`.
+pub fn sample(name: &str) -> String {
+    repository_file(&format!("tests/data/{name}"))
+}
+
+/// One JSON value a line.
+pub fn json_lines<'a>(records: impl IntoIterator<Item = &'a Value>) -> String {
+    records
+        .into_iter()
+        .map(|record| format!("{record}\n"))
+        .collect()
+}
+
+/// Property tests run the same few cases every time.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}
+
+/// A folder that is home, working folder and store, with nothing of the real environment but `PATH`.
+pub struct Machine(TempDir);
+
+#[derive(Debug)]
+pub struct Output {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+    /// Stdout exactly.
+    pub bytes: Vec<u8>,
+}
+
+impl Machine {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn home(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.home().join(name)
+    }
+
+    pub fn store(&self) -> PathBuf {
+        self.path("store.db")
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    pub fn append(&self, name: &str, content: impl AsRef<[u8]>) {
+        let file = fs::File::options()
+            .create(true)
+            .append(true)
+            .open(self.path(name));
+        file.unwrap().write_all(content.as_ref()).unwrap();
+    }
+
+    /// Any program, in this machine's environment.
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command
+            .env_clear()
+            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+            .env("HOME", self.home())
+            .env("TZ", "UTC")
+            .env("AGENTDBG_STORE", self.store())
+            .current_dir(self.home())
+            .stdin(Stdio::null());
+        command
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program(BINARY);
+        command.args(arguments);
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Output {
+        self.command(arguments).output().unwrap().into()
+    }
+
+    pub fn pipe(&self, input: impl AsRef<[u8]>, arguments: &[&str]) -> Output {
+        let mut command = self.command(arguments);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref());
+        std::thread::scope(|scope| {
+            scope.spawn(move || stdin.write_all(input));
+            child.wait_with_output().unwrap().into()
+        })
+    }
+
+    /// Stdout of a command that must exit with 0.
+    #[track_caller]
+    pub fn ok(&self, arguments: &[&str]) -> String {
+        self.run(arguments).expect_code(0).stdout
+    }
+
+    /// The document that a command prints with `--json`.
+    #[track_caller]
+    pub fn json(&self, arguments: &[&str]) -> Value {
+        self.run(&[&["--json"], arguments].concat())
+            .expect_code(0)
+            .json()
+    }
+
+    /// Stderr of a command that must exit with 2 and print no data.
+    #[track_caller]
+    pub fn error(&self, arguments: &[&str]) -> String {
+        let output = self.run(arguments).expect_code(2);
+        assert_eq!(output.stdout, "");
+        output.stderr
+    }
+
+    /// Loads a file of one run, and returns the run's id.
+    #[track_caller]
+    pub fn load(&self, path: &str) -> String {
+        self.json(&["load", path])["runs"][0]["id"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    }
+}
+
+impl Output {
+    #[track_caller]
+    pub fn expect_code(self, code: i32) -> Self {
+        assert_eq!(
+            self.code,
+            Some(code),
+            "stdout:\n{}\nstderr:\n{}",
+            self.stdout,
+            self.stderr
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_slice(&self.bytes).unwrap()
+    }
+}
+
+impl From<std::process::Output> for Output {
+    fn from(output: std::process::Output) -> Self {
+        Self {
+            code: output.status.code(),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+            bytes: output.stdout,
+        }
+    }
+}

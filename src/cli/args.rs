@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use jiff::{Span, ToSpan, Zoned, civil};
+use jiff::{Span, ToSpan, ZonedDateTime, civil};
 
 use crate::analysis::list::Filter;
 use crate::formats::{self, Format};
@@ -73,10 +73,10 @@ pub struct FilterArgs {
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
     /// Only runs active at or after this local time: today, yesterday, 2h, 3d, 2026-03-01, 2026-03-01T14:00
-    #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, &Zoned::now(), Edge::Start))]
+    #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, &ZonedDateTime::now(), Edge::Start))]
     since: Option<Time>,
     /// Only runs active at or before this local time; a day counts to its end
-    #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, &Zoned::now(), Edge::End))]
+    #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, &ZonedDateTime::now(), Edge::End))]
     until: Option<Time>,
     /// Only runs with a finding, or with this one
     #[arg(long, value_name = "CODE", value_parser = FINDING_CODES)]
@@ -133,13 +133,13 @@ enum Edge {
     End,
 }
 
-fn moment(text: &str, now: &Zoned, edge: Edge) -> Result<Time> {
+fn moment(text: &str, now: &ZonedDateTime, edge: Edge) -> Result<Time> {
     let zone = now.time_zone().clone();
     let of_day = |date: civil::Date| match edge {
-        Edge::Start => date.to_zoned(zone.clone()),
+        Edge::Start => date.to_zoned_datetime(zone.clone()),
         Edge::End => date
             .tomorrow()?
-            .to_zoned(zone.clone())?
+            .to_zoned_datetime(zone.clone())?
             .checked_sub(1.millisecond()),
     };
     let text = text.trim();
@@ -149,11 +149,12 @@ fn moment(text: &str, now: &Zoned, edge: Edge) -> Result<Time> {
         "yesterday" => of_day(now.date().yesterday()?),
         _ => (text
             .parse::<jiff::Timestamp>()
-            .map(|stamp| stamp.to_zoned(zone.clone())))
+            .map(|stamp| stamp.to_zoned_datetime(zone.clone())))
         .or_else(|_| now.checked_sub(text.parse::<Span>()?.abs()))
         .or_else(|_| {
             if text.contains([' ', 'T', 't']) {
-                text.parse::<civil::DateTime>()?.to_zoned(zone.clone())
+                text.parse::<civil::DateTime>()?
+                    .to_zoned_datetime(zone.clone())
             } else {
                 of_day(text.parse()?)
             }

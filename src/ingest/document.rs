@@ -23,7 +23,7 @@ pub fn read_document(path: &Path) -> Result<(Value, String)> {
         bail!("{cause}");
     }
     let bytes = decompressed.content.read(0, u64::MAX)?;
-    let text = recognise::to_utf8(&bytes);
+    let text = recognise::from_utf16(&bytes).unwrap_or(bytes);
     let json = text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&text);
     Ok((
         serde_json::from_slice(json).context("it is not one JSON document")?,

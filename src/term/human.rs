@@ -57,7 +57,7 @@ pub fn idle(since: Time, now: Time) -> String {
 /// In the user's time zone, to the second.
 pub fn local_time(time: Time) -> String {
     time.timestamp()
-        .to_zoned(jiff::tz::TimeZone::system())
+        .to_zoned_datetime(jiff::tz::TimeZone::system())
         .strftime("%Y-%m-%d %H:%M:%S")
         .to_string()
 }

@@ -18,6 +18,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::{Format, Identity, Items, Shape};
 use document::Document;
 use log::Log;
+pub use transcode::from_utf16;
 
 /// How many records `identify` is handed at first, and if those do not say whose they are.
 const SAMPLES: [usize; 2] = [16, 2000];

@@ -19,7 +19,8 @@ pub fn to_lines(bytes: &[u8]) -> Cow<'_, [u8]> {
     text
 }
 
-fn from_utf16(bytes: &[u8]) -> Option<Vec<u8>> {
+/// `None` if the bytes are not UTF-16.
+pub fn from_utf16(bytes: &[u8]) -> Option<Vec<u8>> {
     let (body, unit): (_, fn([u8; 2]) -> u16) = match bytes {
         [0xFF, 0xFE, body @ ..] => (body, u16::from_le_bytes),
         [0xFE, 0xFF, body @ ..] => (body, u16::from_be_bytes),

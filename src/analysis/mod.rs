@@ -1,4 +1,12 @@
 //! Views computed from runs, for the command line, the terminal debugger and the page alike.
 
+pub mod blame;
+pub mod calls;
+pub mod cursor;
+pub mod inspector;
+pub mod line_diff;
 pub mod list;
+pub mod notebook;
+pub mod recover;
 pub mod stats;
+pub mod timeline;

@@ -24,7 +24,15 @@ pub enum MomentKind<'a> {
     Doubt(&'a Step),
 }
 
-impl Moment<'_> {
+impl<'a> Moment<'a> {
+    /// The tool call behind it.
+    pub fn step(&self) -> Option<&'a Step> {
+        match self.kind {
+            MomentKind::Touch(touch) => self.thread.steps.get(touch.step?),
+            MomentKind::Doubt(step) => Some(step),
+        }
+    }
+
     pub fn position(&self) -> Position {
         self.thread.position(self.seq)
     }

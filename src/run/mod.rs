@@ -14,6 +14,7 @@ pub mod file_index;
 mod file_state;
 mod files;
 pub mod filter;
+mod findings;
 mod fold;
 mod indexer;
 mod lane;
@@ -21,6 +22,7 @@ pub mod ledger;
 mod marks;
 pub mod noise;
 pub mod shell;
+mod stages;
 mod summary;
 mod thread;
 
@@ -35,8 +37,11 @@ pub use decoder::{Decoder, Record, line_ranges};
 pub use entities::{Entity, Revision, raw_value};
 pub use file_state::FileState;
 pub use files::{Moment, MomentKind};
+pub use findings::{Code, Finding};
 pub use indexer::{INDEX_VERSION, Indexed, index_chunk};
 pub use lane::{Lane, Piece};
+pub use marks::subject;
+pub use stages::{Member, Stage, StageKind};
 pub use summary::{Published, Summary, SyncState};
 pub use thread::{
     Call, Effect, Outcome, Parent, Position, Spot, Step, StepKind, Thread, Tool, Touch,

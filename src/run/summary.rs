@@ -182,7 +182,9 @@ impl Run {
     }
 
     fn finding_codes(&self) -> Result<Vec<String>> {
-        Ok(Vec::new())
+        let mut codes = Vec::from_iter(self.findings()?.iter().map(|it| it.code.name().to_owned()));
+        codes.dedup();
+        Ok(codes)
     }
 
     /// A file shows that its agent has stopped, but never that it is still at work.

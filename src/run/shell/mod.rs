@@ -175,6 +175,21 @@ pub fn verdict(command: &str, result: &ToolResult) -> Verdict {
     }
 }
 
+/// The words of the last test command in a script, without its options, wrappers and pipes.
+pub fn test_words(command: &str) -> Vec<String> {
+    let script = Script::parse(command);
+    let mut all = script.commands.iter().zip(&script.roles);
+    let Some((test, _)) = all.rfind(|(_, role)| **role == Role::Test) else {
+        return Vec::new();
+    };
+    let operands = test.operands(&[]).into_iter().map(|word| word.text.clone());
+    let place = [
+        test.folder.clone().unwrap_or_default(),
+        test.program().to_owned(),
+    ];
+    place.into_iter().chain(operands).collect()
+}
+
 fn has_finished(result: &ToolResult) -> bool {
     !matches!(result.status, ToolStatus::Denied | ToolStatus::Interrupted)
         && !result.output.starts_with("Command running in background")

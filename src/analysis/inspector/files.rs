@@ -1,0 +1,144 @@
+//! The Files and Artifacts tabs.
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::{Past, Reached};
+use crate::analysis::notebook::file_diffs;
+use crate::model::{Image, Scope, Seq};
+use crate::run::Effect;
+
+/// A file, as its latest change left it.
+#[derive(Clone, Debug, Serialize)]
+pub struct FileRow {
+    pub path: String,
+    /// `read` only if it was never changed.
+    pub effect: Effect,
+    pub scope: Scope,
+    /// Of the latest change, or else of the latest read.
+    pub seq: Seq,
+    pub reads: usize,
+    pub changes: usize,
+    /// Lines, in the latest change alone. Left out if they are unknown or beyond the limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub added: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub removed: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Artifact {
+    pub kind: ArtifactKind,
+    /// A path, or an image's media type.
+    pub name: String,
+    pub scope: Scope,
+    pub seq: Seq,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ArtifactKind {
+    File,
+    Image,
+    /// A long output that the agent kept in a file of its own.
+    Output,
+}
+
+impl ArtifactKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::File => "file",
+            Self::Image => "image",
+            Self::Output => "output",
+        }
+    }
+}
+
+/// In the order in which the files were first seen, each with the step behind its row.
+fn listed<'a>(past: &Past<'a>) -> Vec<(FileRow, Reached<'a>)> {
+    let mut rows: IndexMap<&str, (FileRow, Reached<'a>), rustc_hash::FxBuildHasher> =
+        IndexMap::default();
+    for (thread, step) in past.since(0) {
+        for (name, touch) in step
+            .tool()
+            .into_iter()
+            .flat_map(|tool| thread.touches(tool))
+        {
+            let (row, latest) = rows.entry(name).or_insert_with(|| {
+                let row = FileRow {
+                    path: name.to_owned(),
+                    effect: Effect::Read,
+                    scope: Scope::MAIN,
+                    seq: 0,
+                    reads: 0,
+                    changes: 0,
+                    added: None,
+                    removed: None,
+                };
+                (row, (thread, step))
+            });
+            let is_read = touch.effect == Effect::Read;
+            row.reads += usize::from(is_read);
+            row.changes += usize::from(!is_read);
+            if !is_read || row.changes == 0 {
+                (row.effect, row.scope, row.seq) =
+                    (touch.effect, thread.scope.clone(), touch.spot.seq);
+                *latest = (thread, step);
+            }
+        }
+    }
+    rows.into_values().collect()
+}
+
+pub(super) fn rows(past: &Past<'_>, limit: usize) -> Result<Vec<FileRow>> {
+    let mut rows = listed(past);
+    let mut changed: Vec<_> = rows.iter_mut().filter(|(row, _)| row.changes > 0).collect();
+    changed.sort_by_key(|(row, (thread, _))| thread.position(row.seq));
+    for (row, (thread, step)) in changed.into_iter().rev().take(limit) {
+        let diffs = file_diffs(past.run(), thread, step)?;
+        let diff = diffs
+            .into_iter()
+            .find(|it| it.path == row.path)
+            .and_then(|it| it.diff);
+        (row.added, row.removed) = diff.map(|diff| (diff.added, diff.removed)).unzip();
+    }
+    Ok(rows.into_iter().map(|(row, _)| row).collect())
+}
+
+pub(super) fn artifacts(past: &Past<'_>, limit: usize) -> Result<Vec<Artifact>> {
+    let written = listed(past).into_iter().map(|(row, _)| row);
+    let mut artifacts: Vec<Artifact> = written
+        .filter(|row| matches!(row.effect, Effect::Created | Effect::Modified))
+        .map(|row| Artifact {
+            kind: ArtifactKind::File,
+            name: row.path,
+            scope: row.scope,
+            seq: row.seq,
+        })
+        .collect();
+    let (run, thread) = (past.run(), past.here.thread);
+    for step in past.current().take(limit) {
+        let (images, saved) = match run.tool_result(thread, step)? {
+            Some(result) => (result.images, result.side_file),
+            None => (
+                run.text(thread, step)?
+                    .map(|it| it.images)
+                    .unwrap_or_default(),
+                None,
+            ),
+        };
+        let named = |image: Image| image.media_type.unwrap_or_else(|| "image".to_owned());
+        let images = images
+            .into_iter()
+            .map(|image| (ArtifactKind::Image, named(image)));
+        let found = images.chain(saved.map(|name| (ArtifactKind::Output, name)));
+        artifacts.extend(found.map(|(kind, name)| Artifact {
+            kind,
+            name,
+            scope: thread.scope.clone(),
+            seq: step.last_seq(),
+        }));
+    }
+    Ok(artifacts)
+}

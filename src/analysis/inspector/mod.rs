@@ -1,0 +1,323 @@
+//! The inspector's tabs: the run as it stood at the cursor. Nothing after the cursor is in any of them.
+
+mod evidence;
+mod files;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::evidence::Claim;
+pub use self::files::{Artifact, ArtifactKind, FileRow};
+use super::cursor::{Cursor, Move, Stops};
+use super::notebook::{CallStatus, FileDiff, Notebook, StageRef, file_diffs, plan_seq};
+use crate::model::{Action, Evidence, PlanItem, Scope, Seq, Time};
+use crate::run::{Position, Run, StageKind, Step, Thread, noise, raw_value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Tab {
+    /// The diffs since the prior stop
+    Changes,
+    /// Every file read or changed so far
+    Files,
+    /// The files left behind so far, and this step's images and saved output
+    Artifacts,
+    /// Every run of tests so far
+    Tests,
+    /// The shell commands so far, with their output
+    Terminal,
+    /// The plan as it stood
+    Plan,
+    /// What is claimed of this step, and how well the records support it
+    Evidence,
+    /// This step's source records
+    Raw,
+}
+
+impl Tab {
+    pub const ALL: [Self; 8] = [
+        Self::Changes,
+        Self::Files,
+        Self::Artifacts,
+        Self::Tests,
+        Self::Terminal,
+        Self::Plan,
+        Self::Evidence,
+        Self::Raw,
+    ];
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Changes => "Changes",
+            Self::Files => "Files",
+            Self::Artifacts => "Artifacts",
+            Self::Tests => "Tests",
+            Self::Terminal => "Terminal",
+            Self::Plan => "Plan",
+            Self::Evidence => "Evidence",
+            Self::Raw => "Raw",
+        }
+    }
+}
+
+/// Where a cursor is.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Place {
+    #[serde(flatten)]
+    pub cursor: Cursor,
+    pub kind: StageKind,
+    pub scope: Scope,
+    pub seq: Seq,
+    /// The last record of the stage or call: what a tab shows is as of this one.
+    pub last_seq: Seq,
+    /// "Stage 3 of 8, Explore, call 2 of 9, seq 21".
+    pub label: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Inspection {
+    #[serde(flatten)]
+    pub panel: Panel,
+    /// How many earlier items the limit left out.
+    pub omitted: usize,
+}
+
+/// Items are oldest first.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "tab", content = "items", rename_all = "lowercase")]
+pub enum Panel {
+    Changes(Vec<FileDiff>),
+    Files(Vec<FileRow>),
+    Artifacts(Vec<Artifact>),
+    Tests(Vec<CommandRow>),
+    Terminal(Vec<CommandRow>),
+    /// `None` if no plan had been made.
+    Plan(Option<Vec<PlanItem>>),
+    Evidence(Vec<Claim>),
+    Raw(Vec<RawRecord>),
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CommandRow {
+    pub scope: Scope,
+    pub seq: Seq,
+    pub command: String,
+    pub status: CallStatus,
+    pub exit_code: Option<i64>,
+    pub duration_ms: Option<u64>,
+    /// Of a test's verdict.
+    pub evidence: Option<Evidence>,
+    /// Without the harness's envelope. The Tests tab gives it for the last run only.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RawRecord {
+    pub seq: Seq,
+    pub time: Option<Time>,
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// `direction`, `method`, `id`, `traceId`, `spanId` and `parentSpanId`, where the record has them.
+    pub details: indexmap::IndexMap<&'static str, String>,
+    pub record: Value,
+}
+
+/// The steps that a cursor has reached.
+struct Past<'a> {
+    notebook: &'a Notebook,
+    here: StageRef<'a>,
+    cursor: Cursor,
+    horizon: Position,
+}
+
+type Reached<'a> = (&'a Thread, &'a Step);
+
+impl<'a> Past<'a> {
+    /// Those before the cursor in the notebook that had also finished by its time: subagents and calls
+    /// that ran side by side are in the notebook one after the other.
+    fn since(&self, first_stage: usize) -> impl Iterator<Item = Reached<'a>> {
+        let Self {
+            notebook,
+            cursor,
+            horizon,
+            ..
+        } = *self;
+        let stages = (first_stage..=cursor.stage).filter_map(move |index| notebook.stage(index));
+        let steps = stages.flat_map(move |at| {
+            let last_call = cursor.call.filter(|_| at.index == cursor.stage);
+            let count = last_call.map_or(usize::MAX, |call| call.saturating_add(1));
+            at.steps().take(count).map(move |step| (at.thread, step))
+        });
+        steps.filter(move |(thread, step)| thread.position(step.last_seq()) <= horizon)
+    }
+
+    fn current(&self) -> impl Iterator<Item = &'a Step> {
+        self.here.selected(self.cursor.call).map(|(_, step)| step)
+    }
+
+    fn run(&self) -> &'a Run {
+        self.notebook.run()
+    }
+}
+
+impl Notebook {
+    pub fn place(&self, cursor: Cursor) -> Result<Place> {
+        let at = self.existing(cursor.stage)?;
+        let steps = || at.selected(cursor.call).map(|(_, step)| step);
+        let Some((first, last_seq)) = steps().next().zip(steps().map(Step::last_seq).max()) else {
+            anyhow::bail!("stage {} has no such call", cursor.stage);
+        };
+        let call = cursor
+            .call
+            .map(|call| format!(", call {} of {}", call + 1, at.calls()));
+        let scope = &at.thread.scope;
+        let label = format!(
+            "Stage {} of {}, {}{}, seq {}{}",
+            at.index + 1,
+            self.stages().len(),
+            at.stage.kind.label(),
+            call.unwrap_or_default(),
+            first.seq,
+            if scope.is_main() {
+                String::new()
+            } else {
+                format!(" of {scope}")
+            },
+        );
+        Ok(Place {
+            cursor,
+            kind: at.stage.kind,
+            scope: scope.clone(),
+            seq: first.seq,
+            last_seq,
+            label,
+        })
+    }
+
+    /// One tab. Each of the newest `limit` items costs a read of long text, about a millisecond; earlier
+    /// ones are left out, but for files and tests, which are all listed with less detail.
+    pub fn inspect(
+        &self,
+        cursor: Cursor,
+        tab: Tab,
+        stops: Stops,
+        limit: usize,
+    ) -> Result<Inspection> {
+        let here = self.existing(cursor.stage)?;
+        let last_seq = self.place(cursor)?.last_seq;
+        let past = Past {
+            notebook: self,
+            here,
+            cursor,
+            horizon: here.thread.position(last_seq),
+        };
+        let run = past.run();
+        let mut omitted = 0;
+        let panel = match tab {
+            Tab::Changes => {
+                let prior = self.moved(cursor, Move::PreviousStop, stops);
+                let first = if prior == cursor { 0 } else { prior.stage + 1 };
+                let changes = |(thread, step): &Reached<'_>| {
+                    step.tool().is_some_and(|tool| thread.changes_files(tool))
+                };
+                let mut diffs = Vec::new();
+                for (thread, step) in newest(past.since(first).filter(changes), limit, &mut omitted)
+                {
+                    diffs.extend(file_diffs(run, thread, step)?);
+                }
+                Panel::Changes(diffs)
+            }
+            Tab::Files => Panel::Files(files::rows(&past, limit)?),
+            Tab::Artifacts => Panel::Artifacts(files::artifacts(&past, limit)?),
+            Tab::Tests => {
+                let tests: Vec<_> = past
+                    .since(0)
+                    .filter(|(_, step)| step.runs_tests())
+                    .collect();
+                let rows = (1..)
+                    .zip(&tests)
+                    .map(|(n, test)| command_row(run, *test, n == tests.len()));
+                Panel::Tests(rows.collect::<Result<_>>()?)
+            }
+            Tab::Terminal => {
+                let is_shell = |(_, step): &Reached<'_>| step.tool().is_some_and(|it| it.is_shell);
+                let commands = newest(past.since(0).filter(is_shell), limit, &mut omitted);
+                let rows = commands
+                    .into_iter()
+                    .map(|command| command_row(run, command, true));
+                Panel::Terminal(rows.collect::<Result<_>>()?)
+            }
+            Tab::Plan => {
+                let is_plan = here.stage.kind == StageKind::Plan;
+                let seq = if is_plan {
+                    plan_seq(here.thread, last_seq)
+                } else {
+                    last_seq
+                };
+                Panel::Plan(run.plan_at(here.thread, seq)?)
+            }
+            Tab::Evidence => Panel::Evidence(evidence::claims(&past)),
+            Tab::Raw => {
+                let seqs: std::collections::BTreeSet<Seq> =
+                    past.current().flat_map(Step::seqs).collect();
+                let seqs = newest(seqs.into_iter(), limit, &mut omitted);
+                let records = seqs
+                    .into_iter()
+                    .map(|seq| raw_record(run, here.thread, seq));
+                Panel::Raw(
+                    records
+                        .filter_map(Result::transpose)
+                        .collect::<Result<_>>()?,
+                )
+            }
+        };
+        Ok(Inspection { panel, omitted })
+    }
+}
+
+fn newest<T>(items: impl Iterator<Item = T>, limit: usize, omitted: &mut usize) -> Vec<T> {
+    let mut items: Vec<T> = items.collect();
+    *omitted = items.len().saturating_sub(limit);
+    items.split_off(*omitted)
+}
+
+fn command_row(run: &Run, (thread, step): Reached<'_>, loads_text: bool) -> Result<CommandRow> {
+    let outcome = step.outcome();
+    let mut row = CommandRow {
+        scope: thread.scope.clone(),
+        seq: step.seq,
+        command: step.tool().map(|it| it.subject.clone()).unwrap_or_default(),
+        status: CallStatus::of(step).unwrap_or(CallStatus::Unknown),
+        exit_code: outcome.and_then(|outcome| outcome.exit_code),
+        duration_ms: step.duration_ms(),
+        evidence: outcome.and_then(|outcome| Some(outcome.verdict?.evidence)),
+        output: None,
+    };
+    if loads_text {
+        if let Some(Action::Shell { command, .. }) =
+            run.tool_call(thread, step)?.map(|it| it.action)
+        {
+            row.command = command;
+        }
+        let result = run.whole_result(thread, step)?;
+        row.output =
+            result.map(|it| noise::without_colour(&noise::unwrap(&it.output)).into_owned());
+    }
+    Ok(row)
+}
+
+/// The source record at a seq, if there is one.
+pub fn raw_record(run: &Run, thread: &Thread, seq: Seq) -> Result<Option<RawRecord>> {
+    run.with_record(thread, seq, |record, line| RawRecord {
+        seq,
+        time: record.time,
+        kind: record.label.kind.to_string(),
+        details: record.label.details.iter().cloned().collect(),
+        record: raw_value(line),
+    })
+}

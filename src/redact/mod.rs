@@ -8,6 +8,7 @@ mod tests;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ops::Bound::{Included, Unbounded};
 use std::ops::Range;
 
 use anyhow::{Context, Result};
@@ -19,6 +20,7 @@ use self::home::Homes;
 
 /// A shorter secret could be guessed from its hash, so its placeholder has none.
 const HASHED_FROM: usize = 20;
+const MIN_CUT_SECRET: usize = 6;
 const MARK: &str = "[REDACTED:";
 
 /// A secret's place in a text.
@@ -33,8 +35,8 @@ pub struct Secret {
 pub struct Redactor {
     extra: Vec<Regex>,
     homes: Homes,
-    /// Secrets that only their surroundings gave away, to be replaced wherever else they stand.
-    learned: BTreeMap<String, &'static str>,
+    /// Secrets that were seen elsewhere, each with its kind and whether a pattern finds it on its own.
+    learned: BTreeMap<String, (&'static str, bool)>,
     replaced: FxHashSet<String>,
 }
 
@@ -64,8 +66,7 @@ impl Redactor {
         self.replaced.len()
     }
 
-    /// The secrets in a text, in order.
-    pub fn find(&self, text: &str) -> Vec<Secret> {
+    fn matches(&self, text: &str) -> Vec<Secret> {
         let mut found = patterns::find(text);
         for pattern in &self.extra {
             let ranges = pattern
@@ -76,7 +77,17 @@ impl Redactor {
                 range: found.range(),
             }));
         }
-        for (secret, &kind) in &self.learned {
+        found
+    }
+
+    /// The secrets in a text, in order.
+    pub fn find(&self, text: &str) -> Vec<Secret> {
+        let mut found = self.matches(text);
+        found.extend(
+            text.match_indices('…')
+                .filter_map(|(end, _)| self.cut_secret(&text[..end])),
+        );
+        for (secret, &(kind, _)) in self.learned.iter().filter(|(_, (_, shaped))| !shaped) {
             let places = text.match_indices(secret.as_str());
             found.extend(places.map(|(start, _)| Secret {
                 kind,
@@ -96,11 +107,35 @@ impl Redactor {
         found
     }
 
+    /// The start of a known secret at the end of a title or summary that was cut short.
+    fn cut_secret(&self, text: &str) -> Option<Secret> {
+        let word = text.rsplit(char::is_whitespace).next()?;
+        let mut starts = word
+            .char_indices()
+            .map(|(at, _)| &word[at..])
+            .filter(|start| start.len() >= MIN_CUT_SECRET);
+        starts.find_map(|start| {
+            let (secret, &(kind, _)) = self
+                .learned
+                .range::<str, _>((Included(start), Unbounded))
+                .next()?;
+            secret.starts_with(start).then(|| Secret {
+                kind,
+                range: text.len() - start.len()..text.len(),
+            })
+        })
+    }
+
+    /// Drops what was learned, which slows every search, when moving on to another run.
+    pub fn forget(&mut self) {
+        self.learned.clear();
+    }
+
     /// Notes the secrets in a value, so that they are also found where nothing marks them as such.
     pub fn learn(&mut self, value: &Value) {
         match value {
             Value::String(text) => {
-                for Secret { kind, range } in patterns::find(text) {
+                for Secret { kind, range } in self.matches(text) {
                     self.remember(kind, &text[range]);
                 }
             }
@@ -118,16 +153,12 @@ impl Redactor {
     }
 
     fn remember(&mut self, kind: &'static str, secret: &str) {
-        let has_own_shape = || {
-            patterns::find(secret)
+        if plausible::is_distinctive(secret) && !self.learned.contains_key(secret) {
+            let shaped = self
+                .matches(secret)
                 .iter()
-                .any(|found| found.range == (0..secret.len()))
-        };
-        if plausible::is_distinctive(secret)
-            && !self.learned.contains_key(secret)
-            && !has_own_shape()
-        {
-            self.learned.insert(secret.to_owned(), kind);
+                .any(|found| found.range == (0..secret.len()));
+            self.learned.insert(secret.to_owned(), (kind, shaped));
         }
     }
 

@@ -117,3 +117,13 @@ fn a_runs_own_home_folder_is_hidden_too() {
         r"~\a ~/b ~\\c"
     );
 }
+
+#[test]
+fn a_known_secret_is_found_where_a_summary_cut_it() {
+    let mut redactor = redactor();
+    redactor.learn(&json!("PASSWORD=teatime42"));
+    assert_eq!(
+        redactor.text("log in with teatime…"),
+        "log in with [REDACTED:secret]…"
+    );
+}

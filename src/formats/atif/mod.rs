@@ -112,7 +112,9 @@ impl Atif {
             out.push(Fact::Compaction(Compaction::default()));
             observe(step, id, Vec::new(), Voice::Summary, out);
         } else {
-            if self.started {
+            let is_setup = ours(step, "setup")
+                .unwrap_or(!self.started && ours::<Voice>(step, "voice").is_none());
+            if !is_setup {
                 say(Voice::System, &step["message"], id, out);
             } else {
                 out.push(Fact::Setup(Setup {
@@ -140,7 +142,7 @@ impl Atif {
                 cost,
             }));
         }
-        if step["llm_call_count"].as_u64() != Some(0) {
+        if step["llm_call_count"].as_u64() != Some(0) && ours(step, "modelCall") != Some(false) {
             out.push(Fact::ModelCall(ModelCall {
                 model,
                 usage,
@@ -187,8 +189,20 @@ impl Atif {
             given.to_owned()
         };
         let name = call["function_name"].as_str().unwrap_or_default();
-        let input = ours(call, "input").unwrap_or_else(|| call["arguments"].clone());
-        (given, tools::call(id, name, Json::of(&input)))
+        let arguments = &call["arguments"];
+        let input = if ours(call, "bare") == Some(true) {
+            &arguments["input"]
+        } else {
+            arguments
+        };
+        let read = tools::call(id, name, Json::of(input));
+        (
+            given,
+            ToolCall {
+                action: ours(call, "action").unwrap_or(read.action),
+                ..read
+            },
+        )
     }
 }
 
@@ -280,16 +294,15 @@ fn observe(
             continue;
         };
         let (output, images) = content(&result["content"]);
+        let stated: Option<ToolStatus> = ours(result, "status");
+        let is_error = stated
+            .map(ToolStatus::is_failure)
+            .or(result["extra"]["is_error"].as_bool());
         let mut read = ToolResult {
             images,
-            ..outcome::result(
-                Some(&call),
-                &call.id,
-                &output,
-                result["extra"]["is_error"].as_bool(),
-            )
+            ..outcome::result(Some(&call), &call.id, &output, is_error)
         };
-        if let Some(status) = ours(result, "status") {
+        if let Some(status) = stated {
             read = ToolResult {
                 status,
                 status_inferred: false,

@@ -84,7 +84,21 @@ impl History {
         let pieces = pieces_of(request);
         let mut matched = vec![None; pieces.len()];
         let (mut reworded, mut summary) = (false, false);
-        if !reading.continues {
+        if reading.continues {
+            // Its prompt may have been given already.
+            let is_last = |piece: &Piece<'_>| {
+                self.current
+                    .last()
+                    .is_some_and(|last| last.print == piece.print)
+            };
+            if let Some((_, slot)) = pieces
+                .iter()
+                .zip(&mut matched)
+                .find(|(piece, _)| is_last(piece))
+            {
+                *slot = self.current.pop();
+            }
+        } else {
             self.choose_thread(&pieces, out);
             let mut gone = align(&std::mem::take(&mut self.current), &pieces, &mut matched);
             let mut unseen = pieces

@@ -1,6 +1,7 @@
 //! Calls and results that are known only as the model saw them.
 
-use crate::formats::{Facts, tools};
+use crate::formats::tools::{self, FileRead};
+use crate::formats::{Facts, codex};
 use crate::model::{Action, Fact, ToolCall, ToolResult, ToolStatus};
 
 /// Gives a call, and what it does to the plan.
@@ -19,38 +20,54 @@ pub fn result(
     output: &str,
     is_error: Option<bool>,
 ) -> ToolResult {
-    let action = call.map(|call| &call.action);
-    let is_edit = matches!(action, Some(Action::Edit { .. }));
-    let is_shell = matches!(action, Some(Action::Shell { .. }));
-    let exit_code = (is_shell || is_edit)
-        .then(|| tools::exit_code(output))
-        .flatten();
-    let stated = exit_code
-        .map(|code| code != 0)
-        .or_else(|| is_edit.then(|| edit_failed(output))?);
-    let status = is_error
-        .or(stated)
-        .map_or(ToolStatus::Unknown, ToolStatus::from_error_flag);
-    ToolResult {
-        status_inferred: is_error.is_none() && stated.is_some(),
-        exit_code: exit_code.filter(|_| is_shell),
-        ..ToolResult::new(id, output, status)
+    let mut result = ToolResult::new(id, output, ToolStatus::Unknown);
+    match call.map(|call| &call.action) {
+        Some(Action::Shell { .. }) => {
+            let enveloped = codex::output::result(id, output.to_owned());
+            result.exit_code = enveloped.exit_code.or_else(|| tools::exit_code(output));
+            result.printed = enveloped.printed;
+            result.status = result.exit_code.map_or(enveloped.status, |code| {
+                ToolStatus::from_error_flag(code != 0)
+            });
+        }
+        Some(Action::Edit { .. }) => result.status = edit_status(output),
+        _ => {}
     }
+    match is_error {
+        Some(flag) => result.status = ToolStatus::from_error_flag(flag),
+        None => result.status_inferred = result.status != ToolStatus::Unknown,
+    }
+    // Without a flag, a short output may as well be the reason why the file could not be read.
+    if is_error == Some(false) || (is_error.is_none() && output.lines().nth(2).is_some()) {
+        result.files.extend(
+            call.and_then(FileRead::of)
+                .and_then(|read| read.shown(output)),
+        );
+    }
+    result
 }
 
-fn edit_failed(output: &str) -> Option<bool> {
+fn edit_status(output: &str) -> ToolStatus {
     const FAILED: &[&str] = &[
         "error",
         "failed",
         "could not",
         "no replacement",
-        "apply_patch verification failed",
+        "no changes",
+        "found ",
     ];
     const DONE: &[&str] = &["success", "has been edited", "has been updated"];
-    let line = output.trim_start().lines().next()?.to_lowercase();
+    let line = output
+        .trim_start()
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .to_lowercase();
     if FAILED.iter().any(|lead| line.starts_with(lead)) {
-        return Some(true);
+        ToolStatus::Failed
+    } else if DONE.iter().any(|words| line.contains(words)) && !line.contains("unsuccess") {
+        ToolStatus::Ok
+    } else {
+        codex::output::result("", output.to_owned()).status
     }
-    let done = DONE.iter().any(|words| line.contains(words)) && !line.contains("unsuccess");
-    done.then_some(false)
 }

@@ -90,6 +90,10 @@ impl Conversation {
         let input = first(&span.attributes, TOOL_INPUT).map(|input| Json::of(&structured(input)));
         let mut call = tools::call(&id, name, input.or(asked_input).unwrap_or_default());
         call.key = Some(span.key());
+        let action = span
+            .text(&["agentdbg.tool.action"])
+            .and_then(|json| serde_json::from_str(json).ok());
+        call.action = action.unwrap_or(call.action);
 
         let output = first(&span.attributes, TOOL_OUTPUT).map(|output| {
             output
@@ -149,7 +153,7 @@ impl Conversation {
             if self.counted.contains(&key) {
                 out.push(Fact::Retract { call: key });
             }
-            if is_model && !below.content && content::request(span).is_some() {
+            if is_model && !below.content && content::has_messages(span) {
                 self.wrapper = Some(record.to_owned());
             }
         }

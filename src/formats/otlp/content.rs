@@ -65,6 +65,10 @@ pub fn response(span: &Span) -> Vec<Part> {
     }
 }
 
+pub fn has_messages(span: &Span) -> bool {
+    request(span).is_some() || !response(span).is_empty()
+}
+
 /// What an agent or a chain was asked, where that is plain.
 pub fn task(span: &Span) -> Option<String> {
     let asked = inputs(span).and_then(|messages| {

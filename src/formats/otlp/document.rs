@@ -191,7 +191,7 @@ fn arrange(nodes: IndexMap<Key, Node<'_>>) -> Vec<(u64, Node<'_>)> {
         let (span, held) = (&nodes[at].span, nodes[at].below.clone());
         let kind = span.kind();
         let usage = held.usage || span.usage().is_some();
-        let content = held.content || (kind == Kind::Model && content::request(span).is_some());
+        let content = held.content || (kind == Kind::Model && content::has_messages(span));
         let own = Some(at).filter(|_| kind != Kind::Other);
         last[parent] = [last[parent], last[at], own]
             .into_iter()

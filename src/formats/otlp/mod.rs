@@ -73,6 +73,12 @@ impl Reader for Otlp {
             .iter()
             .rfind(|(key, ..)| Some(*key) == span.parent_key());
         let mut frame = parent.map(|(.., frame)| frame.clone()).unwrap_or_default();
+        if let Some(scope) = span.stated_scope().filter(|scope| *scope != frame.scope) {
+            frame = Frame {
+                scope,
+                ..Frame::default()
+            };
+        }
         out.scope = frame.scope.clone();
         out.time = span.started();
         label(&span, kind, out);
@@ -108,7 +114,8 @@ impl Otlp {
         if !late {
             self.latest = Some((trace, span.start));
         }
-        if kind == Kind::Agent && (below.model || below.tool) && !late {
+        let is_stated = span.stated_scope().is_some();
+        if kind == Kind::Agent && (is_stated || ((below.model || below.tool) && !late)) {
             self.agent(span, frame, out);
         }
         let is_turn = kind == Kind::Agent || (kind == Kind::Step && (below.model || below.tool));
@@ -120,7 +127,7 @@ impl Otlp {
         }
         if kind == Kind::Tool {
             let call = conversation.tool(span, out);
-            if below.model {
+            if below.model && !is_stated {
                 *frame = Frame {
                     scope: Scope::agent(&span.id),
                     ..Frame::default()
@@ -152,7 +159,11 @@ impl Otlp {
             .conversations
             .get(&frame.scope)
             .is_some_and(|outer| outer.has_called_in(&span.trace));
-        if is_whole && at_work && frame.agent.as_ref().is_some_and(|outer| *outer != name) {
+        if is_whole
+            && at_work
+            && span.stated_scope().is_none()
+            && frame.agent.as_ref().is_some_and(|outer| *outer != name)
+        {
             *frame = Frame {
                 scope: Scope::agent(&span.id),
                 ..Frame::default()
@@ -163,7 +174,7 @@ impl Otlp {
             let name = Some(name.clone());
             out.push(Fact::Subagent(Subagent {
                 id: id.to_owned(),
-                call: None,
+                call: span.owned(&["agentdbg.parent.call"]),
                 task: content::task(span),
                 name,
             }));

@@ -5,7 +5,7 @@ use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 use serde_json::{Map, Value};
 
 use crate::formats::provider::{elements, first, string};
-use crate::model::{Key, Time, Usage};
+use crate::model::{Key, Scope, Time, Usage};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -107,6 +107,11 @@ impl Span {
         self.text(&["gen_ai.conversation.id", "session.id"])
     }
 
+    /// Our own export says whose each span is.
+    pub fn stated_scope(&self) -> Option<Scope> {
+        Scope::parse(self.text(&["agentdbg.scope"])?)
+    }
+
     pub fn model(&self) -> Option<String> {
         self.owned(&[
             "gen_ai.response.model",
@@ -176,6 +181,9 @@ impl Span {
     }
 
     pub fn duration_ms(&self) -> Option<u64> {
+        if self.attributes.get("agentdbg.seq").is_some() {
+            return self.count(&["agentdbg.duration_ms"]);
+        }
         self.started()?;
         Some(self.end.checked_sub(self.start)? / 1_000_000)
     }
@@ -183,7 +191,8 @@ impl Span {
 
 fn time(nanos: u64) -> Option<Time> {
     let millis = i64::try_from(nanos / 1_000_000).ok()?;
-    Time::from_millis(millis).filter(|_| millis > 0)
+    // Where there was no clock, spans are counted up from 0 to keep their order.
+    Time::from_millis(millis).filter(|_| millis > 86_400_000)
 }
 
 /// The trace id and span id of a span or a log record.

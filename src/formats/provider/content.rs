@@ -78,7 +78,7 @@ fn block(block: &Value) -> Vec<Part> {
         "tool_use" | "server_tool_use" | "mcp_tool_use" | "function_call" | "custom_tool_call"
         | "local_shell_call" | "shell_call" | "apply_patch_call" | "tool_call" | "toolCall"
         | "tool-call" => vec![tool_call(block)],
-        "tool_call_response" | "tool-result" => tool_result(block),
+        "tool_call_response" | "tool-result" | "toolResult" => tool_result(block),
         kind if kind.ends_with("tool_result") || kind.ends_with("_call_output") => {
             tool_result(block)
         }

@@ -146,10 +146,15 @@ fn itemise(
 
 impl Part {
     fn of_items(format: &'static Format, items: Items) -> Self {
+        let records = if format.numbered {
+            Records::Lines((items.records.join("\n") + "\n").into_bytes())
+        } else {
+            Records::Items(items.records)
+        };
         Self {
             format,
             identity: items.identity,
-            records: Records::Items(items.records),
+            records,
         }
     }
 }

@@ -7,6 +7,7 @@ pub mod inspector;
 pub mod line_diff;
 pub mod list;
 pub mod notebook;
+pub mod provenance;
 pub mod recover;
 pub mod stats;
 pub mod timeline;

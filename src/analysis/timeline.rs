@@ -14,7 +14,7 @@ const SUMMARY_CHARS: usize = 120;
 const MIN_FOLDED: usize = 3;
 
 /// What a row must meet. An empty list allows anything.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
     pub categories: Vec<Category>,
     pub types: Vec<String>,
@@ -123,7 +123,7 @@ impl Row {
             .filter_map(|fact| Some((rank(fact)?, fact)))
             .min_by_key(|((rank, _), _)| *rank);
         let summary = match (&record.damage, &label.summary) {
-            (Some(damage), _) if chief.is_none() => format!("damaged: {damage}"),
+            (Some(damage), _) if chief.is_none() => format!("damaged: {}", damage.cause),
             (_, Some(summary)) => summary.clone(),
             _ => chief.map(|(_, fact)| describe(fact)).unwrap_or_default(),
         };

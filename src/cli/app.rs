@@ -1,7 +1,7 @@
 //! What every command works with: the output, the store, the settings, and names made into runs.
 
 use std::cell::OnceCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
@@ -10,6 +10,7 @@ use super::config::Config;
 use crate::formats::Format;
 use crate::ingest::{self, Report};
 use crate::model::text::{one_line, plural};
+use crate::redact::Redactor;
 use crate::run::Run;
 use crate::space::resolve::{self, Named};
 use crate::store::Store;
@@ -79,6 +80,22 @@ impl App {
 
     pub fn config(&self) -> Result<&Config> {
         get_or_try(&self.config, Config::load)
+    }
+
+    /// With the patterns of both config files, and this machine's home folder.
+    pub fn redactor(&self) -> Result<Redactor> {
+        #[derive(serde::Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Settings {
+            #[serde(default)]
+            patterns: Vec<String>,
+        }
+        let layers = self.config()?.layers::<Settings>("redact")?;
+        let patterns = Vec::from_iter(layers.into_iter().flat_map(|(layer, _)| layer.patterns));
+        Redactor::new(
+            &patterns,
+            dirs::home_dir().as_deref().and_then(Path::to_str),
+        )
     }
 
     pub fn store_path(&self) -> Result<PathBuf> {
@@ -167,6 +184,15 @@ impl App {
                 "{name} is a Fabric space, and this command reads a run; try `agentdbg history {name} ENTITY`, \
                  or `agentdbg load {name}` for the runs published in it"
             ),
+        }
+    }
+
+    /// A name that means this run later too, and from another folder: its id, or its file's whole path.
+    pub fn lasting_name(&self, written: &str, run: &Run) -> String {
+        match std::path::absolute(written) {
+            Ok(path) if path.is_file() => path.display().to_string(),
+            _ if resolve::is_file(written) => written.to_owned(),
+            _ => run.id().to_owned(),
         }
     }
 

@@ -1,28 +1,18 @@
 //! Arguments that several commands share.
 
 use std::str::FromStr;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::{Span, ToSpan, ZonedDateTime, civil};
 
 use crate::analysis::list::Filter;
+use crate::analysis::timeline;
 use crate::formats::{self, Format};
-use crate::model::{Time, path};
+use crate::model::{Category, Seq, Time, duration, path};
+use crate::run::Code;
 use crate::term::Ui;
-
-const FINDING_CODES: [&str; 10] = [
-    "loop",
-    "test-broken",
-    "tests-failing",
-    "false-claim",
-    "untested-change",
-    "denied",
-    "api-error",
-    "unanswered-call",
-    "compaction-loss",
-    "incomplete-run",
-];
 
 pub fn format() -> impl TypedValueParser<Value = &'static Format> {
     PossibleValuesParser::new(formats::all().map(|format| format.name))
@@ -38,13 +28,17 @@ impl Limit {
 
     /// Cuts rows down to the limit, saying so if any are lost.
     pub fn apply<T>(self, rows: &mut Vec<T>, noun: &str, ui: &mut Ui) {
-        if rows.len() > self.0 {
+        self.mention(rows.len(), noun, ui);
+        rows.truncate(self.0);
+    }
+
+    /// Says so if the limit hides any of so many rows.
+    pub fn mention(self, count: usize, noun: &str, ui: &mut Ui) {
+        if count > self.0 {
             ui.hint(format_args!(
-                "showing {} of {} {noun}; --limit -1 shows all",
-                self.0,
-                rows.len()
+                "showing {} of {count} {noun}; --limit -1 shows all",
+                self.0
             ));
-            rows.truncate(self.0);
         }
     }
 }
@@ -79,8 +73,8 @@ pub struct FilterArgs {
     #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, &ZonedDateTime::now(), Edge::End))]
     until: Option<Time>,
     /// Only runs with a finding, or with this one
-    #[arg(long, value_name = "CODE", value_parser = FINDING_CODES)]
-    finding: Option<Option<String>>,
+    #[arg(long, value_name = "CODE", hide_possible_values = true)]
+    finding: Option<Option<Code>>,
     /// Only runs that read or changed this file
     #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::FilePath)]
     file: Option<String>,
@@ -120,9 +114,52 @@ impl FilterArgs {
             agent,
             since,
             until,
-            finding,
+            finding: finding.map(|code| code.map(|code| code.name().to_owned())),
             ..Filter::default()
         })
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Choosing events")]
+pub struct EventFilterArgs {
+    /// Only events from this seq on
+    #[arg(long, value_name = "N")]
+    from: Option<Seq>,
+    /// Only events up to this seq
+    #[arg(long, value_name = "N")]
+    to: Option<Seq>,
+    /// Only events of these categories
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    category: Vec<Category>,
+    /// Only events of these types, as `timeline` names them
+    #[arg(long = "type", value_name = "NAME", value_delimiter = ',')]
+    types: Vec<String>,
+    /// Only events with this text in their type, summary or record, whatever its case
+    #[arg(long, value_name = "TEXT")]
+    text: Option<String>,
+    /// Only events recorded in this terminal pane
+    #[arg(long, value_name = "PANE")]
+    origin: Option<String>,
+    /// Only events this long before the newest one, as in 30s or 5m
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    window: Option<Duration>,
+}
+
+impl EventFilterArgs {
+    pub fn filter(&self) -> timeline::Filter {
+        timeline::Filter {
+            categories: self.category.clone(),
+            types: self.types.clone(),
+            text: self.text.clone(),
+            origin: self.origin.clone(),
+            from: self.from,
+            to: self.to,
+            window_ms: self
+                .window
+                .and_then(|window| window.as_millis().try_into().ok()),
+            unfolded: false,
+        }
     }
 }
 

@@ -135,9 +135,6 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
 }
 
 fn print_runs(ui: &mut Ui, runs: &[Summary]) {
-    if runs.is_empty() {
-        return;
-    }
     let mut table = Table::new([
         Column::text("ID"),
         Column::text("AGENT").cut_to(6),

@@ -13,6 +13,7 @@ mod gate;
 mod list;
 mod live;
 mod load;
+mod output;
 mod search;
 
 use std::process::ExitCode;
@@ -48,8 +49,7 @@ enum Command {
     Live(live::Command),
     #[command(flatten)]
     Diagnose(diagnose::Command),
-    #[command(flatten)]
-    Fabric(fabric::Command),
+    Pull(fabric::pull::Args),
 }
 
 /// How a command that had no error ends.
@@ -97,10 +97,10 @@ fn run(app: &mut App, command: Command) -> Result<Exit> {
         Command::Debugger(command) => debugger::run(app, command),
         Command::Search(args) => search::run(app, args),
         Command::Gate(command) => gate::run(app, command),
-        Command::Export(args) => export::run(app, args),
+        Command::Export(args) => export::run(app, &args),
         Command::Live(command) => live::run(app, command),
         Command::Diagnose(command) => diagnose::run(app, command),
-        Command::Fabric(command) => fabric::run(app, command),
+        Command::Pull(args) => fabric::pull::run(app, &args),
     }
 }
 

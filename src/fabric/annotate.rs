@@ -14,7 +14,8 @@ pub enum Depth {
 }
 
 impl Depth {
-    pub const VALUE: Self = Self::Levels(8);
+    pub const VALUE_LEVELS: usize = 8;
+    pub const VALUE: Self = Self::Levels(Self::VALUE_LEVELS as _);
     pub const CHANGE: Self = Self::Levels(32);
 }
 
@@ -38,6 +39,13 @@ fn special(value: &Value) -> Option<Special<'_>> {
         .filter(|_| object.len() == 1)?
         .as_text()
         .map(Special::Reference)
+}
+
+impl Value {
+    /// As `value-at --full-depth` prints it.
+    pub fn annotated(&self) -> Self {
+        annotate(self, Depth::Full)
+    }
 }
 
 /// Rewrites the value in JSON's terms. NaN, the infinities and -0 stay until it is written.

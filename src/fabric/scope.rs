@@ -28,6 +28,8 @@ pub enum Kind {
     Space,
     User,
     Session,
+    /// A subagent of a run; no Fabric key is one.
+    Agent,
     Other,
 }
 

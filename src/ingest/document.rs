@@ -8,8 +8,17 @@ use serde_json::Value;
 use super::{Content, STDIN, discover};
 use crate::formats::recognise;
 
-/// The document, and the name to record as its origin. It may be compressed, or saved with a BOM or as UTF-16.
+/// The document, and the name to record as its origin.
 pub fn read_document(path: &Path) -> Result<(Value, String)> {
+    let (text, name) = read_text(path)?;
+    Ok((
+        serde_json::from_str(&text).context("it is not one JSON document")?,
+        name,
+    ))
+}
+
+/// A file's text and its name. It may be compressed, or saved with a BOM or as UTF-16.
+pub fn read_text(path: &Path) -> Result<(String, String)> {
     let (content, name) = if path.as_os_str() == STDIN {
         (Content::spool(std::io::stdin())?, STDIN.to_owned())
     } else {
@@ -24,9 +33,6 @@ pub fn read_document(path: &Path) -> Result<(Value, String)> {
     }
     let bytes = decompressed.content.read(0, u64::MAX)?;
     let text = recognise::from_utf16(&bytes).unwrap_or(bytes);
-    let json = text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&text);
-    Ok((
-        serde_json::from_slice(json).context("it is not one JSON document")?,
-        name,
-    ))
+    let text = String::from_utf8(text).context("it is not UTF-8 text")?;
+    Ok((text.trim_start_matches('\u{FEFF}').to_owned(), name))
 }

@@ -20,7 +20,7 @@ use anyhow::Result;
 
 pub use content::Content;
 pub use discover::agent_homes;
-pub use document::read_document;
+pub use document::{read_document, read_text};
 pub use reindex::{rebuild_indexes, with_current_indexes};
 pub use report::{Change, DamagedRecord, FileNote, Report};
 

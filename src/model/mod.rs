@@ -8,6 +8,7 @@ mod message;
 pub mod patch;
 pub mod path;
 mod plan;
+pub mod safe;
 mod scope;
 pub mod text;
 mod time;
@@ -24,7 +25,7 @@ pub use key::Key;
 pub use message::{Image, Message, Part, Request, Role, Text, ToolSpec, Voice};
 pub use plan::{PlanChange, PlanItem, PlanStatus};
 pub use scope::Scope;
-pub use time::Time;
+pub use time::{Time, duration};
 pub use tool::{Action, ToolCall, ToolKind, ToolResult, ToolStatus};
 pub use usage::{ModelCall, Spend, Usage};
 

@@ -26,6 +26,14 @@ impl Scope {
         self.0.is_none()
     }
 
+    /// "seq 7", or "seq 7 of agent:ID".
+    pub fn place(&self, seq: super::Seq) -> String {
+        match &self.0 {
+            None => format!("seq {seq}"),
+            Some(_) => format!("seq {seq} of {self}"),
+        }
+    }
+
     pub fn agent_id(&self) -> Option<&str> {
         self.0.as_deref()
     }

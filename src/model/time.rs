@@ -1,4 +1,5 @@
 use std::fmt;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -40,6 +41,23 @@ impl Time {
     pub fn timestamp(self) -> Timestamp {
         Timestamp::from_millisecond(self.0).unwrap_or_default()
     }
+}
+
+/// A length of time as people write it. A bare number is seconds.
+pub fn duration(text: &str) -> anyhow::Result<Duration> {
+    let of_seconds = || Duration::try_from_secs_f64(text.parse().ok()?).ok();
+    let of_units = || {
+        let days_of_24_hours = jiff::SpanRelativeTo::days_are_24_hours();
+        text.parse::<jiff::Span>()
+            .ok()?
+            .to_duration(days_of_24_hours)
+            .ok()?
+            .try_into()
+            .ok()
+    };
+    of_seconds()
+        .or_else(of_units)
+        .ok_or_else(|| anyhow::anyhow!("expected a length of time, such as 30s, 5m or 1h30m"))
 }
 
 impl From<Timestamp> for Time {

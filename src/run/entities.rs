@@ -6,7 +6,6 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json, to_value};
 
-use super::ledger::Ledger;
 use super::{Entry, FileState, Run, Step, StepKind, Thread, Tool};
 use crate::formats::record;
 use crate::model::text::one_line;
@@ -220,7 +219,7 @@ impl Run {
         }
         let head = thread.head;
         Ok(match entity {
-            Entity::Run => Some(to_value(self.summarise(&Ledger::of(self))?)?),
+            Entity::Run => Some(to_value(self.summary()?)?),
             Entity::Usage => Some(to_value(thread.usage())?),
             Entity::Messages => {
                 let entries: Vec<Entry> = thread

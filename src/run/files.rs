@@ -133,12 +133,10 @@ pub(super) fn doubt_reason(thread: &Thread, step: &Step) -> String {
         Some(tool) if tool.is_shell => format!("`{}`", tool.subject),
         _ => "an edit with no recorded outcome".to_owned(),
     };
-    let scope = if thread.scope.is_main() {
-        String::new()
-    } else {
-        format!(" of {}", thread.scope)
-    };
-    format!("{what} at seq {}{scope} may have changed it", step.seq)
+    format!(
+        "{what} at {} may have changed it",
+        thread.scope.place(step.seq)
+    )
 }
 
 fn file_moments<'a>(threads: &'a [Thread], name: &str, until: Option<Position>) -> Vec<Moment<'a>> {
@@ -186,6 +184,17 @@ fn may_have_written(step: &Step, name: &str) -> bool {
             .iter()
             .any(|written| path::below(written, name).is_some()),
         Some(MayWrite::Nothing) | None => false,
+    }
+}
+
+impl Thread {
+    /// The seqs of the touches that its last view of a file rests on.
+    pub fn seqs_behind_file(&self, name: &str) -> Vec<Seq> {
+        let touches = self.files.get(name).map(Vec::as_slice).unwrap_or_default();
+        let first = touches.iter().rposition(|touch| touch.base).unwrap_or(0);
+        let mut seqs = Vec::from_iter(touches[first..].iter().map(|touch| touch.spot.seq));
+        seqs.dedup();
+        seqs
     }
 }
 

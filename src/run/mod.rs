@@ -155,6 +155,17 @@ impl Run {
         }
     }
 
+    /// The thread that `--scope` names, or without it the main one.
+    pub fn thread_named(&self, key: Option<&str>) -> Result<&Thread> {
+        let Some(key) = key else {
+            return Ok(self.main());
+        };
+        self.find_thread(key)?.ok_or_else(|| {
+            let keys = Vec::from_iter(self.threads.iter().map(|thread| thread.scope.to_string()));
+            anyhow::anyhow!("the run has no scope `{key}`; it has {}", keys.join(", "))
+        })
+    }
+
     /// The steps of every thread, ordered by time.
     pub fn steps(&self) -> Vec<(&Thread, &Step)> {
         let mut steps: Vec<_> = self

@@ -98,6 +98,10 @@ pub struct Summary {
 }
 
 impl Run {
+    pub fn summary(&self) -> Result<Summary> {
+        self.summarise(&Ledger::of(self))
+    }
+
     /// `ledger` is this run's.
     pub fn summarise(&self, ledger: &Ledger) -> Result<Summary> {
         let row = self.archive.row();

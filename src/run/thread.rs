@@ -176,6 +176,8 @@ pub struct Touch {
     pub step: Option<usize>,
     /// Nothing before it bears on the state after it.
     pub(super) base: bool,
+    /// It takes its content from another file.
+    pub(super) is_copy: bool,
 }
 
 impl Step {

@@ -124,8 +124,22 @@ impl Store {
         Ok(self.replay(document, seq)?.0)
     }
 
-    /// The document, and how many patches it took to get it.
-    fn replay(&self, document: Document<'_>, seq: Option<Seq>) -> Result<(Option<Value>, usize)> {
+    /// As [`Self::document`], with the seq of the revision that left it so.
+    pub fn revised_document(
+        &self,
+        document: Document<'_>,
+        seq: Option<Seq>,
+    ) -> Result<Option<(Seq, Value)>> {
+        let (value, seqs) = self.replay(document, seq)?;
+        Ok(seqs.last().copied().zip(value))
+    }
+
+    /// The document, and the revisions that it took to get it.
+    fn replay(
+        &self,
+        document: Document<'_>,
+        seq: Option<Seq>,
+    ) -> Result<(Option<Value>, Vec<Seq>)> {
         let sql =
             "SELECT seq, op = 'patch' AND snapshot IS NULL, coalesce(snapshot, data) FROM revision
                    WHERE journal = ?1 AND entity = ?2 AND scope = ?3 AND seq <= ?4 AND seq >= (
@@ -150,7 +164,7 @@ impl Store {
                 )
             })?;
         }
-        Ok((value, rows.len().saturating_sub(1)))
+        Ok((value, rows.into_iter().map(|(seq, ..)| seq).collect()))
     }
 }
 
@@ -172,7 +186,7 @@ impl Writer {
         new: Option<&Value>,
         origin: &str,
     ) -> Result<Option<(Seq, Op)>> {
-        let (old, patches) = self.replay(document, None)?;
+        let (old, replayed) = self.replay(document, None)?;
         if old.as_ref() == new {
             return Ok(None);
         }
@@ -184,7 +198,7 @@ impl Writer {
             Some(patch) => (
                 Op::Patch,
                 Some(patch),
-                whole.filter(|_| patches >= PATCHES_PER_SNAPSHOT),
+                whole.filter(|_| replayed.len() > PATCHES_PER_SNAPSHOT),
             ),
             None if new.is_some() => (Op::Set, whole, None),
             None => (Op::Delete, None, None),

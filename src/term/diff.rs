@@ -11,12 +11,14 @@ use super::{Ui, safe};
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Prints the hunks, each line after `indent`.
-pub fn print(ui: &mut Ui, indent: &str, before: &str, after: &str) {
+pub fn print(ui: &mut Ui, indent: &str, before: &str, after: &str, with_headers: bool) {
     let diff = TextDiff::configure()
         .timeout(PATIENCE)
         .diff_lines(before, after);
     for hunk in diff.unified_diff().iter_hunks() {
-        ui.line(format_args!("{indent}{}", hunk.header().cyan()));
+        if with_headers {
+            ui.line(format_args!("{indent}{}", hunk.header().cyan()));
+        }
         for change in hunk.iter_changes() {
             let style = match change.tag() {
                 ChangeTag::Delete => Style::new().red(),

@@ -2,8 +2,8 @@
 
 pub mod diff;
 pub mod human;
-pub mod safe;
 pub mod table;
 mod ui;
 
+pub use crate::model::safe;
 pub use ui::Ui;

@@ -111,7 +111,11 @@ impl Table {
         self.rows.push(cells.into_iter().collect());
     }
 
+    /// A table without rows prints nothing.
     pub fn print(&self, ui: &mut Ui) {
+        if self.rows.len() == 1 {
+            return;
+        }
         self.lines(ui.width())
             .into_iter()
             .for_each(|line| ui.line(line));

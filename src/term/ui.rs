@@ -9,6 +9,8 @@ use serde::Serialize;
 
 use super::safe;
 
+const FIELD_WIDTH: usize = 12;
+
 /// A command's output. Data is held until [`Ui::flush`], so that a command which fails prints none.
 #[derive(Default)]
 pub struct Ui {
@@ -49,6 +51,22 @@ impl Ui {
         self.is_styled = true;
         // Writing to memory cannot fail.
         let _ = writeln!(self.pending, "{line}");
+    }
+
+    /// A named fact on one line, made safe.
+    pub fn field(&mut self, name: &str, value: impl Display) {
+        self.line(format_args!(
+            "{:FIELD_WIDTH$} {}",
+            name.bold(),
+            safe::line(&value.to_string())
+        ));
+    }
+
+    /// Several under one name; nothing if there are none.
+    pub fn fields(&mut self, mut name: &str, values: impl IntoIterator<Item: Display>) {
+        for value in values {
+            self.field(std::mem::take(&mut name), value);
+        }
     }
 
     /// The command's one JSON document.

@@ -177,17 +177,12 @@ impl Notebook {
             .map(|call| format!(", call {} of {}", call + 1, at.calls()));
         let scope = &at.thread.scope;
         let label = format!(
-            "Stage {} of {}, {}{}, seq {}{}",
+            "Stage {} of {}, {}{}, {}",
             at.index + 1,
             self.stages().len(),
             at.stage.kind.label(),
             call.unwrap_or_default(),
-            first.seq,
-            if scope.is_main() {
-                String::new()
-            } else {
-                format!(" of {scope}")
-            },
+            scope.place(first.seq),
         );
         Ok(Place {
             cursor,

@@ -1,25 +1,205 @@
-use anyhow::Result;
+//! The commands that take an address: a space, an entity, a scope, a seq and a path.
 
-use super::{App, Exit};
+mod contents;
+mod diff;
+mod history;
+mod matches;
+mod overlay;
+mod provenance;
+mod value_at;
+
+use anyhow::{Context, Result};
+use clap::builder::NonEmptyStringValueParser;
+
+pub use self::contents::{ContentsArgs, list_contents};
+use super::fabric::RemoteArgs;
+use super::{App, Exit, complete};
+use crate::fabric::Selection;
+use crate::model::Seq;
+use crate::space::{Address, Space};
+
+const MAX_SUGGESTIONS: usize = 5;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
-
-pub fn run(_app: &mut App, command: Command) -> Result<Exit> {
-    match command {}
+pub enum Command {
+    History(history::Args),
+    ValueAt(value_at::Args),
+    Overlay(overlay::Args),
+    Diff(diff::Args),
+    Provenance(provenance::Args),
 }
 
-/// The flags of `list SPACE`.
-#[derive(clap::Args)]
-pub struct ContentsArgs {}
+pub fn run(app: &mut App, command: Command) -> Result<Exit> {
+    match command {
+        Command::History(args) => history::run(app, &args),
+        Command::ValueAt(args) => value_at::run(app, &args),
+        Command::Overlay(args) => overlay::run(app, &args),
+        Command::Diff(args) => diff::run(app, &args),
+        Command::Provenance(args) => provenance::run(app, &args),
+    }
+}
 
-/// `list SPACE`.
-pub fn list_contents(
-    _app: &mut App,
-    _space: &str,
-    _args: &ContentsArgs,
-    _offset: usize,
-    _limit: super::args::Limit,
-) -> Result<Exit> {
-    anyhow::bail!("not available yet")
+#[derive(clap::Args)]
+struct SpaceArgs {
+    /// A run, a journal, a trace file or a Fabric space
+    #[arg(add = complete::spaces())]
+    space: String,
+    #[command(flatten)]
+    fabric: FabricArgs,
+}
+
+#[derive(clap::Args)]
+struct FabricArgs {
+    /// The branch to read
+    #[arg(long, value_name = "NAME", help_heading = "Fabric", value_parser = NonEmptyStringValueParser::new())]
+    branch: Option<String>,
+    #[command(flatten)]
+    remote: RemoteArgs,
+}
+
+impl SpaceArgs {
+    fn open(&self, app: &mut App) -> Result<Space> {
+        self.fabric.open(app, &self.space)
+    }
+}
+
+impl FabricArgs {
+    fn open(&self, app: &mut App, name: &str) -> Result<Space> {
+        super::fabric::open_space(app, name, self.branch.as_deref(), &self.remote)
+    }
+}
+
+#[derive(clap::Args)]
+struct ScopeArg {
+    /// The scope's key; in a run, its start will do [default: space]
+    #[arg(long, value_name = "KEY", add = complete::scopes(), value_parser = NonEmptyStringValueParser::new())]
+    scope: Option<String>,
+}
+
+#[derive(clap::Args)]
+#[group(multiple = false)]
+struct PathArgs {
+    /// Select inside the value, as in tokens/output
+    #[arg(long, value_name = "A/B", value_parser = NonEmptyStringValueParser::new())]
+    path: Option<String>,
+    /// Select inside the value by a JSON array of keys, as in '["tokens","output"]'
+    #[arg(long, value_name = "JSON", value_parser = json_path)]
+    path_json: Option<Segments>,
+    /// Select a Fabric entity's whole document, not only its value
+    #[arg(long)]
+    doc: bool,
+}
+
+#[derive(Clone)]
+struct Segments(Vec<String>);
+
+fn json_path(text: &str) -> Result<Segments> {
+    let segments = serde_json::from_str(text).ok();
+    segments
+        .map(Segments)
+        .context(r#"expected a JSON array of strings, such as ["messages","0"]"#)
+}
+
+impl PathArgs {
+    fn segments(&self) -> Vec<String> {
+        let split = self.path.iter().flat_map(|path| path.split('/'));
+        let split = split
+            .filter(|segment| !segment.is_empty())
+            .map(str::to_owned);
+        split
+            .chain(self.path_json.iter().flat_map(|path| path.0.clone()))
+            .collect()
+    }
+
+    fn selection(&self) -> Selection {
+        if self.doc {
+            Selection::Document
+        } else {
+            Selection::Path(self.segments())
+        }
+    }
+}
+
+/// A seq before the first is as good as 0.
+fn seq(text: &str) -> Result<Seq> {
+    let number: i64 = text.parse().ok().context("expected a whole number")?;
+    Ok(number.max(0).unsigned_abs())
+}
+
+/// Names the other scopes that hold the entity, and for one that was not found, what was perhaps meant.
+fn advise(app: &mut App, space: &Space, address: &Address, was_found: bool) -> Result<()> {
+    let Address { entity, scope } = address;
+    let scopes = space.scopes_of(entity)?;
+    let others = Vec::from_iter(scopes.iter().filter(|other| *other != scope).cloned());
+    if !others.is_empty() {
+        let relation = if scopes.contains(scope) {
+            "also".to_owned()
+        } else {
+            format!("not in the scope `{scope}`, but")
+        };
+        app.ui.hint(format_args!(
+            "{entity} is {relation} in {}; choose with --scope",
+            listed(&others)
+        ));
+    }
+    if scopes.is_empty() {
+        hint_near_matches(app, space, entity)?;
+    } else if let Some(first) = (!was_found)
+        .then(|| space.seqs(address))
+        .transpose()?
+        .and_then(|seqs| seqs.first().copied())
+    {
+        app.ui.hint(format_args!("{entity} has no value there; its revisions start at seq {first}, and `history` lists them"));
+    }
+    Ok(())
+}
+
+fn hint_near_matches(app: &mut App, space: &Space, entity: &str) -> Result<()> {
+    let ids: indexmap::IndexSet<String> = space
+        .holdings(None)?
+        .into_iter()
+        .map(|held| held.id)
+        .collect();
+    let near = near_matches(entity, ids.iter().map(String::as_str));
+    if near.is_empty() {
+        app.ui.hint(format_args!(
+            "there is no {entity}; `agentdbg list SPACE` lists the entities"
+        ));
+    } else {
+        app.ui.hint(format_args!(
+            "there is no {entity}; did you mean {}?",
+            listed(&near)
+        ));
+    }
+    Ok(())
+}
+
+/// The names that hold the last part of what was written, or else those that are spelled nearly so.
+pub fn near_matches<'a>(written: &str, names: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let names = Vec::from_iter(names);
+    let last = written
+        .rsplit(['/', ':'])
+        .next()
+        .unwrap_or(written)
+        .to_lowercase();
+    let mut near = Vec::from_iter(
+        names
+            .iter()
+            .copied()
+            .filter(|name| !last.is_empty() && name.to_lowercase().contains(&last)),
+    );
+    for spelling in [written, &last] {
+        if near.is_empty() {
+            near = similar::get_close_matches(spelling, &names, MAX_SUGGESTIONS, 0.75);
+        }
+    }
+    near.into_iter().map(str::to_owned).collect()
+}
+
+pub fn listed(names: &[String]) -> String {
+    let (first, rest) = names.split_at(names.len().min(MAX_SUGGESTIONS));
+    match rest.len() {
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
+    }
 }

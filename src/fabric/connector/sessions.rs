@@ -35,6 +35,11 @@ impl Publication {
     pub fn field(&self, name: &str) -> Option<String> {
         Some(self.manifest.get(name)?.as_text()?.to_string())
     }
+
+    /// The manifest as it was published, links and all, and where in the space that was.
+    pub fn to_json(&self) -> serde_json::Value {
+        serde_json::json!({ "id": self.manifest_id, "seq": self.seq, "manifest": self.manifest.annotated().to_json() })
+    }
 }
 
 impl Roots {

@@ -90,6 +90,7 @@ impl Builder {
                 call,
                 effect,
                 base,
+                is_copy,
             } => {
                 let step = call.and_then(|call| self.tools.get(&call).copied());
                 self.touches.push((
@@ -99,6 +100,7 @@ impl Builder {
                         effect,
                         step,
                         base,
+                        is_copy,
                     },
                 ));
             }

@@ -3,6 +3,7 @@
 mod builder;
 mod subagents;
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -30,11 +31,9 @@ struct Fold {
 
 /// With a `cut` (a lane and a seq), the other lanes stop at that record's time.
 pub fn fold(archive: Arc<Archive>, cut: Option<(usize, Seq)>) -> Result<Run> {
-    let mut fold = Fold::default();
-    fold.builders
-        .insert(Scope::MAIN, Builder::new(Scope::MAIN, 0));
+    let mut fold = Fold::new();
     let (cut_lane, cut_seq) = cut.unwrap_or((0, Seq::MAX));
-    let clock = fold.add_lane(&archive, cut_lane, Limit::Seq(cut_seq))?;
+    let clock = fold.add_lane(&archive, cut_lane, 1, Limit::Seq(cut_seq))?;
     let is_cut_short = archive
         .lanes()
         .get(cut_lane)
@@ -43,41 +42,65 @@ pub fn fold(archive: Arc<Archive>, cut: Option<(usize, Seq)>) -> Result<Run> {
         .filter(|_| is_cut_short)
         .map_or(Limit::Seq(Seq::MAX), Limit::Time);
     for lane in (0..archive.lanes().len()).filter(|&lane| lane != cut_lane) {
-        fold.add_lane(&archive, lane, limit)?;
+        fold.add_lane(&archive, lane, 1, limit)?;
     }
     fold.add_side_files(&archive)?;
-
-    let Fold {
-        builders,
-        ties,
-        flaws,
-    } = fold;
     let published = super::Published::of(archive.row());
-    let cwd = builders
+    let recorded = fold
+        .builders
         .values()
-        .find_map(|builder| builder.thread.about.cwd.as_deref())
-        .or(published.cwd.as_deref());
-    let root = cwd.map(|cwd| path::resolve(None, cwd));
-    let mut threads: Vec<_> = builders
-        .into_values()
-        .map(|builder| builder.finish(root.as_deref()))
-        .collect();
-    threads.sort_by_key(|thread| (!thread.scope.is_main(), thread.started_at));
-    for (index, thread) in threads.iter_mut().enumerate() {
-        thread.index = index;
-    }
-    ties.apply(&mut threads);
-    Ok(Run {
-        archive,
-        threads,
-        root,
-        flaws,
-    })
+        .find_map(|builder| builder.thread.about.cwd.as_deref());
+    let root = recorded
+        .or(published.cwd.as_deref())
+        .map(|cwd| path::resolve(None, cwd));
+    Ok(fold.finish(archive, root))
+}
+
+/// Part of one lane, as if the run began there. `root` is the whole run's folder.
+pub fn stretch(
+    archive: Arc<Archive>,
+    lane: usize,
+    seqs: RangeInclusive<Seq>,
+    root: Option<String>,
+) -> Result<Run> {
+    let mut fold = Fold::new();
+    fold.add_lane(&archive, lane, *seqs.start(), Limit::Seq(*seqs.end()))?;
+    Ok(fold.finish(archive, root))
 }
 
 impl Fold {
+    fn new() -> Self {
+        let mut fold = Self::default();
+        fold.builder(0, Scope::MAIN);
+        fold
+    }
+
+    fn finish(self, archive: Arc<Archive>, root: Option<String>) -> Run {
+        let builders = self.builders.into_values();
+        let mut threads: Vec<_> = builders
+            .map(|builder| builder.finish(root.as_deref()))
+            .collect();
+        threads.sort_by_key(|thread| (!thread.scope.is_main(), thread.started_at));
+        for (index, thread) in threads.iter_mut().enumerate() {
+            thread.index = index;
+        }
+        self.ties.apply(&mut threads);
+        Run {
+            archive,
+            threads,
+            root,
+            flaws: self.flaws,
+        }
+    }
+
     /// Returns the latest time in what was folded.
-    fn add_lane(&mut self, archive: &Archive, index: usize, limit: Limit) -> Result<Option<Time>> {
+    fn add_lane(
+        &mut self,
+        archive: &Archive,
+        index: usize,
+        first: Seq,
+        limit: Limit,
+    ) -> Result<Option<Time>> {
         let Some(lane) = archive.lanes().get(index) else {
             return Ok(None);
         };
@@ -86,7 +109,11 @@ impl Fold {
             Limit::Time(_) => lane.head(),
         };
         let mut clock: Vec<(Seq, Time)> = Vec::new();
-        'lane: for piece in lane.pieces(head) {
+        'lane: for piece in lane
+            .pieces(head)
+            .into_iter()
+            .skip_while(|piece| piece.last_seq() < first)
+        {
             for record in archive
                 .marks(piece.chunk)?
                 .into_iter()

@@ -8,12 +8,14 @@ mod export;
 mod fabric;
 mod formats;
 mod ingest;
+mod live;
 mod model;
 mod redact;
 mod run;
 mod space;
 mod store;
 mod term;
+mod tui;
 
 fn main() -> std::process::ExitCode {
     cli::main()

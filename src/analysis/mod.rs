@@ -9,5 +9,6 @@ pub mod list;
 pub mod notebook;
 pub mod provenance;
 pub mod recover;
+pub mod search;
 pub mod stats;
 pub mod timeline;

@@ -12,6 +12,8 @@ use crate::run::{Record, Run, Thread, subject};
 const SUMMARY_CHARS: usize = 120;
 /// Fewer deltas in a row than this stay separate.
 const MIN_FOLDED: usize = 3;
+/// How many records back a time is looked for, to measure the first gap from.
+const GAP_LOOKBACK: Seq = 32;
 
 /// What a row must meet. An empty list allows anything.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -65,13 +67,23 @@ pub struct Row {
 impl Timeline {
     /// The main agent's timeline is that of its whole source, with any subagents recorded inside it.
     pub fn of(run: &Run, thread: &Thread, filter: &Filter) -> Result<Self> {
+        Self::since(run, thread, filter, 1)
+    }
+
+    /// The rows alone, which need no record from long before the filter's first seq.
+    pub fn rows(run: &Run, thread: &Thread, filter: &Filter) -> Result<Vec<Row>> {
+        let first = filter.from.unwrap_or(0).saturating_sub(GAP_LOOKBACK);
+        Ok(Self::since(run, thread, filter, first)?.rows)
+    }
+
+    fn since(run: &Run, thread: &Thread, filter: &Filter, first: Seq) -> Result<Self> {
         let lane = run.lane(thread);
         let needle = filter.text.as_deref().map(str::to_lowercase);
         let mut counts = BTreeMap::from(Category::ALL.map(|category| (category, 0)));
         let mut rows = Vec::new();
         let (mut oldest, mut newest, mut previous) = (None, None, None);
         run.archive()
-            .each_record(lane, 1, thread.head, |record, line| {
+            .each_record(lane, first, thread.head, |record, line| {
                 let line = line.trim_ascii();
                 let is_own = lane.scope == thread.scope || record.scope == thread.scope;
                 if line.is_empty() || !is_own {

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
@@ -9,9 +10,10 @@ use super::args;
 use super::config::Config;
 use crate::formats::Format;
 use crate::ingest::{self, Report};
+use crate::live::Follower;
 use crate::model::text::{one_line, plural};
 use crate::redact::Redactor;
-use crate::run::Run;
+use crate::run::{Archive, Run};
 use crate::space::resolve::{self, Named};
 use crate::store::Store;
 use crate::term::Ui;
@@ -175,8 +177,23 @@ impl App {
 
     /// The run that a `RUN` names.
     pub fn run(&self, name: &str) -> Result<Run> {
+        Run::of(self.archive(name)?)
+    }
+
+    /// The run that a `RUN` names, and what keeps up with it.
+    pub fn follow(&self, name: &str) -> Result<(Run, Follower)> {
+        if name == ingest::STDIN {
+            return Follower::of_stdin(self.globals.input_format);
+        }
+        let run = self.run(name)?;
+        let follower = Follower::of(&run);
+        Ok((run, follower))
+    }
+
+    /// The records of the run that a `RUN` names.
+    pub fn archive(&self, name: &str) -> Result<Arc<Archive>> {
         match self.find(name)?.ok_or_else(|| self.unknown(name))? {
-            Named::Run(archive) => Run::of(archive),
+            Named::Run(archive) => Ok(archive),
             Named::Journal { .. } => bail!(
                 "{name} is a journal, and this command reads a run; try `agentdbg history {name} ENTITY`"
             ),

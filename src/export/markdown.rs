@@ -2,8 +2,6 @@
 
 use std::fmt::Write;
 
-use serde_json::Value;
-
 use super::Transcript;
 use crate::formats::neutral::{Ending, Entry, Line};
 use crate::model::text::{one_line, plural};
@@ -101,7 +99,7 @@ fn section(line: &Line) -> Option<String> {
     let (title, body) = match &line.entry {
         Entry::ToolCall(call) => (
             format!("Call {}", call.name),
-            arguments(&call.input.to_value()),
+            fenced("text", &call.input.readable()),
         ),
         Entry::ToolResult(result) => {
             let exit = result
@@ -178,28 +176,6 @@ fn section(line: &Line) -> Option<String> {
         "\n{level} {}\n{gap}{body}",
         inline(&format!("{title} ({})", line.scope.place(line.seq)))
     ))
-}
-
-/// Each argument by its name, with text of several lines as it would be read.
-fn arguments(input: &Value) -> String {
-    let shown = |value: &Value| {
-        value
-            .as_str()
-            .map_or_else(|| value.to_string(), str::to_owned)
-    };
-    let Value::Object(fields) = input else {
-        return fenced("text", &shown(input));
-    };
-    let field = |(name, value): (&String, &Value)| match shown(value) {
-        text if text.contains('\n') => format!(
-            "{name}:\n{}",
-            text.lines()
-                .map(|line| format!("    {line}\n"))
-                .collect::<String>()
-        ),
-        text => format!("{name}: {text}\n"),
-    };
-    fenced("text", &fields.iter().map(field).collect::<String>())
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ mod discover;
 mod document;
 mod files;
 mod matching;
-mod parallel;
+mod parts;
 mod reindex;
 mod report;
 mod settle;
@@ -25,6 +25,7 @@ pub use reindex::{rebuild_indexes, with_current_indexes};
 pub use report::{Change, DamagedRecord, FileNote, Report};
 
 use crate::formats::{Format, Identity};
+use crate::model::parallel;
 use crate::run::Published;
 use crate::store::{RunRow, Store, Writer};
 
@@ -42,7 +43,7 @@ pub struct Options<'a> {
     pub format: Option<&'static Format>,
     /// Compare every byte, trusting neither file times nor a first and last chunk.
     pub full: bool,
-    /// More is about to follow, so the catalog gets no revisions yet.
+    /// More is about to follow, so the catalog gets its revisions from the next load that is not interim.
     pub interim: bool,
     pub progress: Option<&'a dyn Progress>,
 }
@@ -122,7 +123,9 @@ impl<'a> Loader<'a> {
 
     /// Settles every run that changed, and commits.
     pub fn finish(self) -> Result<Report> {
-        parallel::try_each(&self.writer.unsummarised_runs()?, |run| self.settle(run))?;
+        parallel::try_each(&self.writer.unsettled_runs(!self.options.interim)?, |run| {
+            self.settle(run)
+        })?;
         self.record_health()?;
         self.writer.commit()?;
         let mut report = self
@@ -165,7 +168,7 @@ pub fn load_paths(store: &Store, paths: &[PathBuf], options: Options<'_>) -> Res
         .collect();
     loader.add_paths(&paths, true)?;
     if let Some(content) = piped {
-        loader.add_content(STDIN, content)?;
+        loader.add_content(STDIN, content);
     }
     loader.finish()
 }
@@ -178,6 +181,23 @@ pub fn load_homes(store: &Store, homes: &[PathBuf], options: Options<'_>) -> Res
     }
     loader.add_paths(homes, false)?;
     loader.finish()
+}
+
+/// Loads what was added to some files. False if someone else is writing, or the store is read-only.
+pub fn catch_up(store: &Store, files: &[PathBuf], format: Option<&'static Format>) -> Result<bool> {
+    let Some(writer) = store.try_write()? else {
+        return Ok(false);
+    };
+    let loader = Loader::with(
+        writer,
+        Options {
+            format,
+            interim: true,
+            ..Options::default()
+        },
+    )?;
+    loader.add_paths(files, true)?;
+    loader.finish().map(|_| true)
 }
 
 /// Picks up what changed in the agents' folders, if a bare `load` has been run and the store is free.

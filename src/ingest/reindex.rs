@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Loader, parallel, settle};
+use super::{Loader, settle};
+use crate::model::parallel;
 use crate::run::ledger::Ledger;
 use crate::run::{Archive, Decoder, INDEX_VERSION, Run, index_chunk};
 use crate::store::{Chunk, Packer, RunRow, Store, Writer};
@@ -66,7 +67,7 @@ fn reindex(writer: &Writer, row: &RunRow) -> Result<()> {
     }
     let run = Run::of(archive.into())?;
     let ledger = Ledger::of(&run);
-    settle::save_indexes(writer, &run, &ledger, &run.summarise(&ledger)?)
+    settle::save_indexes(writer, &run, &ledger, &run.summarise(&ledger)?, false)
 }
 
 impl Loader<'_> {

@@ -62,6 +62,21 @@ impl Report {
         *noted = change.max(*noted);
     }
 
+    /// Adds what a later load of the same input did.
+    pub fn absorb(&mut self, later: Self) {
+        for (id, change) in later.runs {
+            let noted = self.runs.entry(id).or_insert(change);
+            *noted = change.max(*noted);
+        }
+        for (kind, count) in later.unknown {
+            *self.unknown.entry(kind).or_default() += count;
+        }
+        self.damaged.extend(later.damaged);
+        self.skipped.extend(later.skipped);
+        self.failed.extend(later.failed);
+        self.failed.dedup();
+    }
+
     /// Workers report in no fixed order.
     pub(super) fn sort(&mut self) {
         self.damaged.sort();

@@ -30,7 +30,7 @@ impl Loader<'_> {
                 ORIGIN,
             )?;
         }
-        save_indexes(&self.writer, &run, &ledger, &summary)
+        save_indexes(&self.writer, &run, &ledger, &summary, self.options.interim)
     }
 
     pub(super) fn record_health(&self) -> Result<()> {
@@ -63,15 +63,19 @@ pub(super) fn save_indexes(
     run: &Run,
     ledger: &Ledger,
     summary: &Summary,
+    owes_manifest: bool,
 ) -> Result<()> {
-    let pk = run.archive().row().pk;
+    let row = run.archive().row();
+    let pk = row.pk;
+    // What a provider gives no time for is not news, however lately it was fetched.
+    let recency = summary
+        .updated_at
+        .or(summary.started_at)
+        .map(Time::millis)
+        .or(row.published.as_ref().map(|_| 0));
     ledger.save(writer, pk)?;
     crate::run::file_index::save(writer, run)?;
-    writer.put_summary(
-        pk,
-        summary.updated_at.map(Time::millis),
-        &serde_json::to_string(summary)?,
-    )
+    writer.put_summary(pk, recency, &serde_json::to_string(summary)?, owes_manifest)
 }
 
 fn manifest(archive: &Archive, summary: &Summary) -> Result<Value> {

@@ -29,6 +29,28 @@ impl Json {
         serde_json::from_str(&self.0).unwrap_or_else(|_| Value::String(self.0.clone()))
     }
 
+    /// Arguments for a reader: each by its name, with text of several lines as it would be read.
+    pub fn readable(&self) -> String {
+        let shown = |value: &Value| {
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned)
+        };
+        let field = |(name, value): (&String, &Value)| match shown(value) {
+            text if text.contains('\n') => format!(
+                "{name}:\n{}",
+                text.lines()
+                    .map(|line| format!("    {line}\n"))
+                    .collect::<String>()
+            ),
+            text => format!("{name}: {text}\n"),
+        };
+        match self.to_value() {
+            Value::Object(fields) => fields.iter().map(field).collect(),
+            other => shown(&other),
+        }
+    }
+
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Option<T> {
         serde_json::from_str(&self.0).ok()
     }

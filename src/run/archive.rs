@@ -246,6 +246,16 @@ impl Archive {
         Ok(files)
     }
 
+    /// `None` if no side file of this name was loaded.
+    pub fn side_text_named(&self, name: &str) -> Result<Option<String>> {
+        let files = self.side_files()?;
+        files
+            .iter()
+            .find(|file| file.name == name)
+            .map(|file| self.side_text(file))
+            .transpose()
+    }
+
     pub fn side_text(&self, file: &Attachment) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.store.attachment_bytes(file)?).into_owned())
     }

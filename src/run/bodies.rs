@@ -104,13 +104,9 @@ impl Run {
             return Ok(None);
         };
         if let Some(name) = &result.side_file
-            && let Some(file) = self
-                .archive
-                .side_files()?
-                .iter()
-                .find(|file| file.name == *name)
+            && let Some(whole) = self.archive.side_text_named(name)?
         {
-            result.output = self.archive.side_text(file)?;
+            result.output = whole;
         }
         Ok(Some(result))
     }

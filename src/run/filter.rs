@@ -77,8 +77,8 @@ impl Builder {
 pub struct Needle(Vec<usize>);
 
 impl Needle {
-    pub fn new(literal: &str, ignore_case: bool) -> Self {
-        let usable = grams(literal.as_bytes()).filter(|gram| !ignore_case || gram.is_ascii());
+    pub fn new(literal: impl AsRef<[u8]>, ignore_case: bool) -> Self {
+        let usable = grams(literal.as_ref()).filter(|gram| !ignore_case || gram.is_ascii());
         Self(usable.map(slot).collect())
     }
 

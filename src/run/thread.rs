@@ -248,6 +248,16 @@ impl Thread {
             .reduce(std::ops::Add::add)
     }
 
+    pub fn ensure_has(&self, seq: Seq) -> anyhow::Result<()> {
+        anyhow::ensure!(
+            (1..=self.head).contains(&seq),
+            "there is no {}; its seqs go from 1 to {}",
+            self.scope.place(seq),
+            self.head
+        );
+        Ok(())
+    }
+
     pub fn position(&self, seq: Seq) -> Position {
         let risen = self.clock.partition_point(|(from, _)| *from <= seq);
         let clock = self

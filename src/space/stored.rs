@@ -31,10 +31,13 @@ impl Listed {
     }
 
     pub fn open(&self, store: &Store) -> Result<Run> {
-        let row = store
+        Run::open(store, self.row(store)?)
+    }
+
+    pub fn row(&self, store: &Store) -> Result<RunRow> {
+        store
             .run_by_pk(self.pk)?
-            .with_context(|| format!("run {} is no longer in the store", self.summary.id))?;
-        Run::open(store, row)
+            .with_context(|| format!("run {} is no longer in the store", self.summary.id))
     }
 
     /// Of the views of one conversation, the least is the one to count.

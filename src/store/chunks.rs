@@ -149,7 +149,7 @@ impl Writer {
             let pk = pk.unwrap_or_else(|| connection.last_insert_rowid());
             connection.prepare_cached("REPLACE INTO chunk_data VALUES (?, ?)")?.execute(params![pk, zstd])?;
             write_index(connection, Some(pk), index)?;
-            let sql = "UPDATE run_summary SET stale = 1 WHERE NOT stale AND run = (SELECT run FROM source WHERE pk = ?)";
+            let sql = "UPDATE run_summary SET stale = 1 WHERE stale != 1 AND run = (SELECT run FROM source WHERE pk = ?)";
             connection.prepare_cached(sql)?.execute([source])?;
             Ok(pk)
         })

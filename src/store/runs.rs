@@ -52,10 +52,12 @@ impl Store {
         self.rows(sql, [prefix, &format!("{prefix}{}", char::MAX)], run_row)
     }
 
-    /// Runs whose summary is missing or out of date, as a load that was cut short leaves them.
-    pub fn unsummarised_runs(&self) -> Result<Vec<RunRow>> {
-        let sql = "SELECT run.* FROM run LEFT JOIN run_summary ON run = pk WHERE stale IS NOT 0";
-        self.rows(sql, [], run_row)
+    /// Runs whose summary is missing or out of date, as a load that was cut short leaves them, and if asked
+    /// for, those whose manifest lags behind their summary.
+    pub fn unsettled_runs(&self, with_manifests: bool) -> Result<Vec<RunRow>> {
+        let sql = "SELECT run.* FROM run WHERE pk NOT IN (
+                       SELECT run FROM run_summary INDEXED BY run_summary_by_state WHERE stale IN (0, ?))";
+        self.rows(sql, [if with_manifests { 0 } else { 2 }], run_row)
     }
 
     pub fn summary(&self, run: i64) -> Result<Option<String>> {
@@ -129,11 +131,18 @@ impl Writer {
     }
 
     /// Without a `recency` of its own, a run is as recent as its files, or else as this moment.
-    pub fn put_summary(&self, run: i64, recency: Option<i64>, summary: &str) -> Result<()> {
+    pub fn put_summary(
+        &self,
+        run: i64,
+        recency: Option<i64>,
+        summary: &str,
+        owes_manifest: bool,
+    ) -> Result<()> {
         let sql = "REPLACE INTO run_summary VALUES (?1, coalesce(?2,
                        (SELECT max(modified) / 1000000 FROM source JOIN file USING (path) WHERE run = ?1),
-                       CAST(unixepoch('subsec') * 1000 AS INTEGER)), 0, ?3)";
-        self.execute(sql, params![run, recency, summary]).map(drop)
+                       CAST(unixepoch('subsec') * 1000 AS INTEGER)), ?4 * 2, ?3)";
+        self.execute(sql, params![run, recency, summary, owes_manifest])
+            .map(drop)
     }
 
     pub fn put_run_index(&self, run: i64, name: &str, data: &[u8]) -> Result<()> {

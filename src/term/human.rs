@@ -1,6 +1,6 @@
 //! Numbers and times as people read them.
 
-use crate::model::Time;
+use crate::model::{Time, Usage};
 
 pub const NOT_RECORDED: &str = "not recorded";
 
@@ -60,6 +60,38 @@ pub fn local_time(time: Time) -> String {
         .to_zoned_datetime(jiff::tz::TimeZone::system())
         .strftime("%Y-%m-%d %H:%M:%S")
         .to_string()
+}
+
+/// In the user's time zone, to the millisecond.
+pub fn time_of_day(time: Time) -> String {
+    time.timestamp()
+        .to_zoned_datetime(jiff::tz::TimeZone::system())
+        .strftime("%H:%M:%S%.3f")
+        .to_string()
+}
+
+pub fn usage(usage: Usage) -> String {
+    let Usage {
+        input,
+        cache_read,
+        cache_write,
+        output,
+    } = usage;
+    let [input, read, written, output] = [input, cache_read, cache_write, output].map(exact);
+    format!("{input} input, {read} cache read, {written} cache write, {output} output")
+}
+
+/// A share from 0 to 1, in so many columns.
+pub fn bar(share: f64, columns: usize) -> String {
+    let eighths = (share.clamp(0.0, 1.0) * 8.0 * columns as f64).ceil() as usize;
+    let part = " ▏▎▍▌▋▊▉"
+        .chars()
+        .nth(eighths % 8)
+        .filter(|_| eighths % 8 > 0);
+    format!(
+        "{:columns$}",
+        String::from_iter(std::iter::repeat_n('█', eighths / 8).chain(part))
+    )
 }
 
 pub fn dollars(cost: f64) -> String {

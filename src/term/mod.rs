@@ -2,8 +2,10 @@
 
 pub mod diff;
 pub mod human;
+pub mod styled;
 pub mod table;
 mod ui;
+pub mod views;
 
 pub use crate::model::safe;
 pub use ui::Ui;

@@ -16,6 +16,8 @@ pub struct Column {
     /// The width to which its cells may be cut.
     least: Option<usize>,
     keeps_end: bool,
+    /// Leaves room for rows that are printed later.
+    reserved: usize,
     /// Columns with a rank are left out when there is no room, the lowest first.
     rank: Option<u8>,
 }
@@ -27,6 +29,7 @@ impl Column {
             right_aligned: false,
             least: None,
             keeps_end: false,
+            reserved: 0,
             rank: None,
         }
     }
@@ -51,6 +54,10 @@ impl Column {
             keeps_end: true,
             ..self
         }
+    }
+
+    pub const fn at_least(self, reserved: usize) -> Self {
+        Self { reserved, ..self }
     }
 
     pub const fn optional(self, rank: u8) -> Self {
@@ -121,11 +128,28 @@ impl Table {
             .for_each(|line| ui.line(line));
     }
 
+    /// For a table that is printed a few rows at a time. `widths` starts empty, and keeps the columns in line.
+    pub fn print_more(&self, ui: &mut Ui, widths: &mut Vec<usize>) {
+        let has_titles = widths.is_empty();
+        widths.resize(self.columns.len(), 0);
+        for (width, needed) in widths.iter_mut().zip(self.widths(None)) {
+            *width = needed.unwrap_or(0).max(*width);
+        }
+        let lines = self.lines_in(&Vec::from_iter(widths.iter().copied().map(Some)));
+        lines
+            .into_iter()
+            .skip(usize::from(!has_titles))
+            .for_each(|line| ui.line(line));
+    }
+
     fn lines(&self, room: Option<usize>) -> Vec<String> {
-        let widths = self.widths(room);
+        self.lines_in(&self.widths(room))
+    }
+
+    fn lines_in(&self, widths: &[Option<usize>]) -> Vec<String> {
         let line = |row: &Vec<Cell>| {
             let mut line = String::new();
-            for ((cell, column), width) in row.iter().zip(&self.columns).zip(&widths) {
+            for ((cell, column), width) in row.iter().zip(&self.columns).zip(widths) {
                 let Some(width) = *width else { continue };
                 let text = if column.keeps_end {
                     safe::cut_start(&cell.text, width)
@@ -156,7 +180,7 @@ impl Table {
             self.rows
                 .iter()
                 .filter_map(|row| row.get(at))
-                .map(|cell| cell.text.width())
+                .map(|cell| cell.text.width().max(self.columns[at].reserved))
                 .max()
         };
         let natural: Vec<Option<usize>> = (0..self.columns.len()).map(widest).collect();

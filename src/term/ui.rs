@@ -8,6 +8,7 @@ use owo_colors::{OwoColorize, Style};
 use serde::Serialize;
 
 use super::safe;
+use super::styled::Line;
 
 const FIELD_WIDTH: usize = 12;
 
@@ -21,6 +22,7 @@ pub struct Ui {
     hints: Vec<String>,
     /// Data has been flushed before, so more must not start a pager.
     is_streaming: bool,
+    columns: Option<usize>,
 }
 
 impl Ui {
@@ -39,9 +41,7 @@ impl Ui {
 
     /// The columns to fit, if stdout is a terminal or `COLUMNS` says so.
     pub fn width(&self) -> Option<usize> {
-        let of_terminal =
-            terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
-        of_terminal
+        terminal_width()
             .or_else(|| std::env::var("COLUMNS").ok()?.parse().ok())
             .filter(|&width| width > 0)
     }
@@ -51,6 +51,20 @@ impl Ui {
         self.is_styled = true;
         // Writing to memory cannot fail.
         let _ = writeln!(self.pending, "{line}");
+    }
+
+    /// On a terminal, a line that is too long goes on under its own start.
+    pub fn styled(&mut self, line: &Line) {
+        let columns = *self
+            .columns
+            .get_or_insert_with(|| terminal_width().unwrap_or(usize::MAX));
+        line.wrapped(columns)
+            .into_iter()
+            .for_each(|row| self.line(row));
+    }
+
+    pub fn lines(&mut self, lines: impl IntoIterator<Item = Line>) {
+        lines.into_iter().for_each(|line| self.styled(&line));
     }
 
     /// A named fact on one line, made safe.
@@ -145,6 +159,10 @@ impl Ui {
         stdout.write_all(data)?;
         stdout.flush()
     }
+}
+
+fn terminal_width() -> Option<usize> {
+    terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0))
 }
 
 /// `None` if there is no pager to start.

@@ -2,17 +2,22 @@ mod journal;
 mod outcome;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{App, Exit};
-use crate::ingest::{self, Options, Progress};
+use crate::ingest::{self, Options, Progress, Report};
+use crate::live;
+
+const WATCH_INTERVAL: Duration = Duration::from_millis(150);
 
 const EXAMPLES: &str = "\
 Examples:
   agentdbg load                        Every installed agent's runs
   agentdbg load run.jsonl ci-logs/     These files and folders
+  agentdbg load --watch                And go on as they grow
   claude -p 'fix it' --output-format stream-json --verbose | agentdbg load -
   agentdbg load state.json --space checkout --entity cart
                                        The next revision of a document in a journal";
@@ -34,6 +39,9 @@ pub struct Args {
     /// Exit with 1 if any record is damaged
     #[arg(long)]
     strict: bool,
+    /// Go on loading what changes, until interrupted
+    #[arg(long, conflicts_with_all = ["strict", "space"])]
+    watch: bool,
     #[command(flatten)]
     journal: journal::Args,
 }
@@ -51,16 +59,53 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
         progress: Some(&bar),
     };
     let homes = args.paths.is_empty().then(ingest::agent_homes);
-    let report = match &homes {
+    let load = |options: Options<'_>| match &homes {
         Some(homes) => ingest::load_homes(&store, homes, options),
         None => ingest::load_paths(&store, &args.paths, options),
+    };
+    let is_piped = |path: &PathBuf| path.as_os_str() == ingest::STDIN;
+    let report = match args.paths.as_slice() {
+        [only] if is_piped(only) => live::load_stream(&store, std::io::stdin(), options.format),
+        _ => load(options),
     };
     bar.finish_and_clear();
     let report = report?;
     outcome::print(app, &report, homes.as_deref())?;
+    if args.watch && !args.paths.iter().any(is_piped) {
+        watch(app, |interim| {
+            load(Options {
+                format: options.format,
+                interim,
+                ..Options::default()
+            })
+        })?;
+    }
     Ok(Exit::no_if(
         args.strict && outcome::has_damage(&store, &report)?,
     ))
+}
+
+/// A run that keeps growing gets its manifest's next revision when it pauses.
+fn watch(app: &mut App, load: impl Fn(bool) -> Result<Report>) -> Result<()> {
+    let (mut is_busy, mut failed) = (false, Vec::new());
+    loop {
+        app.ui.flush()?;
+        std::thread::sleep(WATCH_INTERVAL);
+        let mut report = load(is_busy)?;
+        is_busy = report.changed_anything();
+        for failure in report
+            .failed
+            .iter()
+            .filter(|failure| !failed.contains(*failure))
+        {
+            app.ui.warn(format_args!(
+                "cannot load {}: {}",
+                failure.path, failure.reason
+            ));
+        }
+        failed = std::mem::take(&mut report.failed);
+        outcome::print_changes(app, &report)?;
+    }
 }
 
 /// It draws on stderr, and only if that is a terminal.

@@ -64,6 +64,27 @@ pub fn print(app: &mut App, report: &Report, homes: Option<&[PathBuf]>) -> Resul
     Ok(())
 }
 
+/// A line for each run that changed, for a load that goes on.
+pub fn print_changes(app: &mut App, report: &Report) -> Result<()> {
+    app.warn_of_damage(report);
+    for (id, change) in report
+        .runs
+        .iter()
+        .filter(|(_, change)| **change != Change::Unchanged)
+    {
+        let row = json!({ "id": id, "change": change });
+        if app.globals.json {
+            app.ui.json_text(&row.to_string());
+        } else {
+            app.ui.line(format_args!(
+                "{id} {}",
+                row["change"].as_str().unwrap_or_default()
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// Counts damage that an earlier load met too, so that loading twice does not hide it.
 pub fn has_damage(store: &Store, report: &Report) -> Result<bool> {
     for id in report.runs.keys() {

@@ -148,7 +148,9 @@ impl Messages {
         self.told.insert(key("result", &id));
         let plan = self.plans.remove(&id);
         let content = content(Voice::Injected, message.get("content"));
-        let mut result = ToolResult::new(id, content.text, ToolStatus::Unknown);
+        // The protocol reports a failure in `error`, which not every agent fills in.
+        let mut result = ToolResult::new(id, content.text, ToolStatus::Ok);
+        result.status_inferred = true;
         result.images = content.images;
         match message
             .get("error")
@@ -156,7 +158,7 @@ impl Messages {
             .filter(|error| !error.is_empty())
         {
             Some(error) => {
-                result.status = ToolStatus::Failed;
+                (result.status, result.status_inferred) = (ToolStatus::Failed, false);
                 if result.output.is_empty() {
                     result.output = error;
                 }

@@ -105,10 +105,12 @@ CREATE TABLE chunk_filter (
 CREATE TABLE run_summary (
     run INTEGER PRIMARY KEY REFERENCES run ON DELETE CASCADE,
     recency INTEGER NOT NULL,
+    -- 0: up to date. 1: the run has changed since. 2: up to date, but its manifest in the catalog is not.
     stale INTEGER NOT NULL,
     summary TEXT NOT NULL
 );
 CREATE INDEX run_summary_by_recency ON run_summary (recency);
+CREATE INDEX run_summary_by_state ON run_summary (stale);
 
 CREATE TABLE run_index (
     run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,

@@ -2,10 +2,13 @@
 
 pub mod blame;
 pub mod calls;
+pub mod check;
+pub mod compare;
 pub mod cursor;
 pub mod inspector;
 pub mod line_diff;
 pub mod list;
+pub mod measures;
 pub mod notebook;
 pub mod provenance;
 pub mod recover;

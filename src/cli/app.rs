@@ -180,6 +180,38 @@ impl App {
         Run::of(self.archive(name)?)
     }
 
+    /// The runs that some `RUN`s name, of which a file or a folder may hold several. Each comes with a name
+    /// for it: its file's, if it is not in the store.
+    pub fn runs(&self, names: &[String]) -> Result<Vec<(String, Run)>> {
+        let mut runs = Vec::new();
+        for name in names {
+            let is_folder = Path::new(name).is_dir()
+                && resolve::last_offset(name).is_none()
+                && self.find(name)?.is_none();
+            if !is_folder && !resolve::is_file(name) {
+                let run = self.run(name)?;
+                runs.push((run.id().to_owned(), run));
+                continue;
+            }
+            let (store, report) = resolve::read_alone(&[name.into()], self.globals.input_format)?;
+            self.warn_of_damage(&report);
+            let rows = store.runs()?;
+            anyhow::ensure!(!rows.is_empty(), "{} holds no run", resolve::shown(name));
+            for row in rows {
+                let source = store
+                    .sources(row.pk)?
+                    .into_iter()
+                    .next()
+                    .filter(|_| is_folder);
+                runs.push((
+                    source.map_or_else(|| name.clone(), |source| source.path),
+                    Run::open(&store, row)?,
+                ));
+            }
+        }
+        Ok(runs)
+    }
+
     /// The run that a `RUN` names, and what keeps up with it.
     pub fn follow(&self, name: &str) -> Result<(Run, Follower)> {
         if name == ingest::STDIN {

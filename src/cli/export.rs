@@ -167,8 +167,8 @@ fn each_transcript(
         .resolve()?
         .runs(&store)
         .collect::<Result<_>>()?;
-    for counted in stats::count_once(&store, runs)? {
-        let mut transcript = transcript(counted.run.open(&store)?)?;
+    for counted in stats::of_stored(&store, runs)? {
+        let mut transcript = transcript(app.run(&counted.summary.id)?)?;
         transcript.count_only(&counted.ledger);
         visit(&transcript)?;
     }
@@ -257,9 +257,9 @@ fn write_patch(
         app.ui
             .warn(format_args!("{name} is not in the patch: {reason}"));
     }
-    for (name, reason) in &patch.doubted {
-        app.ui
-            .note(format_args!("{name} is as the agent last saw it: {reason}"));
+    if let Some((name, reason)) = patch.doubted.first() {
+        let count = plural(patch.doubted.len(), "file");
+        app.ui.note(format_args!("for {count} the patch gives the agent's last view, which may be out of date; of {name}, {reason}"));
     }
     if patch.text.is_empty() {
         app.ui.note("the run has no known edits");

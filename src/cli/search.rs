@@ -145,19 +145,9 @@ fn find(
 }
 
 fn print(ui: &mut Ui, hits: &[Hit], has_context: bool) {
-    let place = |hit: &Hit| {
-        if hit.scope.is_main() {
-            hit.seq.to_string()
-        } else {
-            format!("{} {}", hit.scope, hit.seq)
-        }
-    };
-    let width = hits
-        .iter()
-        .filter(|hit| hit.scope.is_main())
-        .map(|hit| place(hit).len())
-        .max()
-        .unwrap_or(0);
+    let agent = |hit: &Hit| hit.scope.agent_id().map(|id| format!("agent:{id:.8} "));
+    let place = |hit: &Hit| format!("{}{}", agent(hit).unwrap_or_default(), hit.seq);
+    let width = hits.iter().map(|hit| place(hit).len()).max().unwrap_or(0);
     for (index, hit) in hits.iter().enumerate() {
         if has_context && index > 0 {
             ui.styled(&Line::of(Tone::Dim, "--"));

@@ -6,6 +6,7 @@ pub mod markdown;
 pub mod otlp;
 pub mod patch;
 mod privacy;
+pub mod report;
 mod selection;
 mod transcript;
 

@@ -40,6 +40,12 @@ impl Privacy {
         }
     }
 
+    pub fn has_redacted(&self) -> bool {
+        self.redactor
+            .as_ref()
+            .is_some_and(|redactor| redactor.count() > 0)
+    }
+
     pub fn is_off(&self) -> bool {
         self.redactor.is_none()
     }

@@ -2,6 +2,7 @@
 
 mod event;
 mod file;
+pub mod human;
 mod json;
 mod key;
 mod message;

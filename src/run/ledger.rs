@@ -25,6 +25,8 @@ pub struct Entry {
     /// The same in every run that holds a copy of it.
     pub key: Option<Key>,
     pub time: Option<Time>,
+    /// The time since the entry before it; 0 for a prompt, since that time was the user's.
+    pub active_ms: Option<u64>,
     /// The subagent's type, or else its scope; `None` for the main agent.
     pub subagent: Option<Name>,
     pub item: Item,
@@ -59,35 +61,50 @@ pub struct Totals {
     pub tokens: Option<Usage>,
 }
 
-impl Totals {
-    pub fn of<'a>(items: impl IntoIterator<Item = &'a Item>) -> Self {
-        let (mut prompts, mut model_calls, mut tool_calls, mut failed, mut judged, mut unjudged) =
-            (0, 0, 0, 0, 0, 0);
-        let mut tokens: Option<Usage> = None;
-        for item in items {
-            match *item {
-                Item::Prompt => prompts += 1,
-                Item::Model { is_call, usage, .. } => {
-                    model_calls += u64::from(is_call);
-                    tokens = tokens.into_iter().chain(usage).reduce(std::ops::Add::add);
-                }
-                Item::Tool { status, .. } => {
-                    tool_calls += 1;
-                    failed += u64::from(status.is_some_and(ToolStatus::is_failure));
-                    unjudged += u64::from(status == Some(ToolStatus::Unknown));
-                    judged += u64::from(status.is_some_and(|status| status != ToolStatus::Unknown));
-                }
+/// Totals while they are counted.
+#[derive(Default)]
+pub struct Tally {
+    prompts: u64,
+    model_calls: u64,
+    tool_calls: u64,
+    failed: u64,
+    /// Whether any result says how its call came out, and whether any does not.
+    has_judged: bool,
+    has_unjudged: bool,
+    tokens: Option<Usage>,
+}
+
+impl Tally {
+    pub fn add(&mut self, item: &Item) {
+        match *item {
+            Item::Prompt => self.prompts += 1,
+            Item::Model { is_call, usage, .. } => {
+                self.model_calls += u64::from(is_call);
+                self.tokens = self
+                    .tokens
+                    .into_iter()
+                    .chain(usage)
+                    .reduce(std::ops::Add::add);
+            }
+            Item::Tool { status, .. } => {
+                self.tool_calls += 1;
+                self.failed += u64::from(status.is_some_and(ToolStatus::is_failure));
+                self.has_unjudged |= status == Some(ToolStatus::Unknown);
+                self.has_judged |= status.is_some_and(|status| status != ToolStatus::Unknown);
             }
         }
+    }
+
+    pub fn totals(&self) -> Totals {
         // An agent that worked was prompted and called a model, so there a count of none means "not recorded".
-        let worked = model_calls > 0 || tool_calls > 0 || tokens.is_some();
+        let worked = self.model_calls > 0 || self.tool_calls > 0 || self.tokens.is_some();
         let recorded = |count: u64| (count > 0 || !worked).then_some(count);
-        Self {
-            prompts: recorded(prompts),
-            model_calls: recorded(model_calls),
-            tool_calls,
-            failed_tool_calls: (judged > 0 || unjudged == 0).then_some(failed),
-            tokens,
+        Totals {
+            prompts: recorded(self.prompts),
+            model_calls: recorded(self.model_calls),
+            tool_calls: self.tool_calls,
+            failed_tool_calls: (self.has_judged || !self.has_unjudged).then_some(self.failed),
+            tokens: self.tokens,
         }
     }
 }
@@ -96,6 +113,22 @@ impl Ledger {
     pub fn of(run: &Run) -> Self {
         let mut ledger = Self::default();
         run.threads().iter().for_each(|thread| ledger.add(thread));
+        let mut timed = Vec::from_iter(
+            ledger
+                .entries
+                .iter_mut()
+                .filter(|entry| entry.time.is_some()),
+        );
+        timed.sort_by_key(|entry| entry.time);
+        let mut previous = None;
+        for entry in timed {
+            let since = std::mem::replace(&mut previous, entry.time)
+                .filter(|_| !matches!(entry.item, Item::Prompt));
+            entry.active_ms = entry
+                .time
+                .zip(since)
+                .map_or(Some(0), |(now, before)| now.since(before));
+        }
         ledger
     }
 
@@ -111,7 +144,9 @@ impl Ledger {
     }
 
     pub fn totals(&self) -> Totals {
-        Totals::of(self.entries.iter().map(|entry| &entry.item))
+        let mut tally = Tally::default();
+        self.entries.iter().for_each(|entry| tally.add(&entry.item));
+        tally.totals()
     }
 
     fn name(&mut self, name: &str) -> Name {
@@ -150,7 +185,11 @@ impl Ledger {
             };
             self.entries.push(Entry {
                 key,
-                time: step.time,
+                time: step
+                    .outcome()
+                    .and_then(|outcome| outcome.time)
+                    .or(step.time),
+                active_ms: None,
                 subagent,
                 item,
             });
@@ -183,6 +222,7 @@ impl Ledger {
             self.entries.push(Entry {
                 key,
                 time,
+                active_ms: None,
                 subagent,
                 item: Item::Model {
                     is_call,

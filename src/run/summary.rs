@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ledger::{Item, Ledger, Totals};
 use super::{Run, StepKind};
+use crate::formats::{self, Writing};
 use crate::model::{Seq, Status, Time, Usage};
 use crate::store::{RunRow, Tail};
 
@@ -95,6 +96,18 @@ pub struct Summary {
     pub forked_from: Option<String>,
     /// The ids of the other views of its conversation. They depend on the store, so are filled in when read.
     pub same_as: Vec<String>,
+}
+
+impl Summary {
+    /// Of the views of one conversation, the least is the one to count.
+    pub fn view_rank(&self) -> (Writing, usize) {
+        let found = formats::all()
+            .enumerate()
+            .find(|(_, format)| format.name == self.format);
+        found.map_or((Writing::PerProcess, usize::MAX), |(place, format)| {
+            (format.writing, place)
+        })
+    }
 }
 
 impl Run {

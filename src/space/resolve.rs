@@ -223,7 +223,7 @@ fn keep_the_counted_view(store: &Store, rows: &mut Vec<RunRow>) -> Result<()> {
         .collect::<Result<Vec<_>>>()?;
     let Some(best) = listed
         .iter()
-        .min_by_key(|listed| listed.view_rank())
+        .min_by_key(|listed| listed.summary.view_rank())
         .map(|best| &best.summary)
     else {
         return Ok(());

@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 
-use crate::formats::{self, Writing};
 use crate::run::{Run, Summary};
 use crate::store::{RunRow, Store};
 
@@ -38,16 +37,6 @@ impl Listed {
         store
             .run_by_pk(self.pk)?
             .with_context(|| format!("run {} is no longer in the store", self.summary.id))
-    }
-
-    /// Of the views of one conversation, the least is the one to count.
-    pub fn view_rank(&self) -> (Writing, usize) {
-        let found = formats::all()
-            .enumerate()
-            .find(|(_, format)| format.name == self.summary.format);
-        found.map_or((Writing::PerProcess, usize::MAX), |(place, format)| {
-            (format.writing, place)
-        })
     }
 }
 

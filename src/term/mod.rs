@@ -1,11 +1,10 @@
 //! Output for people: tables, colour, the pager, and text that cannot drive the terminal.
 
 pub mod diff;
-pub mod human;
 pub mod styled;
 pub mod table;
 mod ui;
 pub mod views;
 
-pub use crate::model::safe;
+pub use crate::model::{human, safe};
 pub use ui::Ui;

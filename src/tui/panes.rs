@@ -162,8 +162,7 @@ impl Debugger {
             .notebook
             .inspect(self.cursor, self.tab, self.stops, TAB_ITEMS)?;
         let lines = inspector::tab(&inspection, Extent::Last(OUTPUT_LINES));
-        let opens_at_end = self.tab == Tab::Terminal
-            || (self.tab == Tab::Tests && lines.len() > 4 * OUTPUT_LINES / 3);
+        let opens_at_end = self.tab == Tab::Terminal;
         let needed = if opens_at_end {
             usize::MAX
         } else {

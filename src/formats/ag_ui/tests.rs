@@ -73,7 +73,7 @@ fn a_chunked_call_ends_with_the_next_event() {
 }
 
 #[test]
-fn a_status_is_unknown_unless_the_result_has_one() {
+fn a_call_worked_unless_its_result_says_otherwise() {
     let result =
         |content| json!({"type": "TOOL_CALL_RESULT", "toolCallId": "c", "content": content});
     let reading = read(&[
@@ -81,10 +81,7 @@ fn a_status_is_unknown_unless_the_result_has_one() {
         result(r#"{"ok":true}"#),
         result(r#"{"exitCode":1}"#),
     ]);
-    assert_eq!(
-        reading.story(),
-        ["result unknown", "result ok", "result failed"]
-    );
+    assert_eq!(reading.story(), ["result ok", "result ok", "result failed"]);
     assert!(reading.results()[2].status_inferred);
 }
 

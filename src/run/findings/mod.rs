@@ -6,13 +6,26 @@ mod loops;
 mod testing;
 
 use anyhow::Result;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::{Effect, Position, Run, Thread, Touch};
 use crate::model::{Evidence, Scope, Seq};
 
 /// In the order of their gravity.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+)]
+#[serde(rename_all = "kebab-case")]
 pub enum Code {
     /// A reply claims success although the last tests failed
     FalseClaim,
@@ -50,12 +63,6 @@ impl Code {
             Self::UnansweredCall => "unanswered-call",
             Self::CompactionLoss => "compaction-loss",
         }
-    }
-}
-
-impl Serialize for Code {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
     }
 }
 

@@ -2,8 +2,8 @@
 
 use super::{Extent, file_diff, indented, output, plan, text, with_outcome};
 use crate::analysis::notebook::{Cell, Heading, Note, StepView};
-use crate::model::Voice;
 use crate::model::text::{one_line, plural};
+use crate::model::{ToolKind, Voice};
 use crate::run::{Finding, StageKind, Summary};
 use crate::term::human;
 use crate::term::styled::{Line, Tone};
@@ -238,7 +238,12 @@ fn step_body(step: &StepView, fold: Fold) -> Vec<Line> {
             (true, false) => Extent::Last(2),
             (false, _) => Extent::First(3),
         };
-        lines.extend(output(printed, extent(shown)));
+        let is_cut_test = call.kind == Some(ToolKind::Test) && fold != Fold::Whole;
+        lines.extend(if is_cut_test {
+            super::verdict_lines(printed, call.status.is_failure())
+        } else {
+            output(printed, extent(shown))
+        });
     }
     lines.extend(images(step));
     lines

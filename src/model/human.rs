@@ -1,6 +1,6 @@
 //! Numbers and times as people read them.
 
-use crate::model::{Time, Usage};
+use super::{Time, Usage};
 
 pub const NOT_RECORDED: &str = "not recorded";
 

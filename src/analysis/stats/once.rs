@@ -1,63 +1,42 @@
-//! Totals over many runs, with each conversation and each piece of copied history counted once.
+//! Counting each conversation, and each piece of copied history, once.
 
 use std::collections::HashMap;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
-use serde::Serialize;
 
 use crate::model::Key;
-use crate::run::ledger::{Item, Ledger, Totals};
+use crate::run::Summary;
+use crate::run::ledger::{Item, Ledger};
 use crate::space::stored::Listed;
 use crate::store::Store;
 
 /// A run, and the part of its ledger that no other run accounts for.
 pub struct Counted {
-    pub run: Listed,
+    pub summary: Summary,
     pub ledger: Ledger,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Stats {
-    pub runs: usize,
-    #[serde(flatten)]
-    pub totals: Totals,
-}
-
-impl Stats {
-    pub fn of(counted: &[Counted]) -> Self {
-        let entries = counted.iter().flat_map(|counted| &counted.ledger.entries);
-        Self {
-            runs: counted.len(),
-            totals: Totals::of(entries.map(|entry| &entry.item)),
-        }
-    }
+pub fn of_stored(store: &Store, runs: Vec<Listed>) -> Result<Vec<Counted>> {
+    let count = |Listed { pk, summary }| {
+        Ok(Counted {
+            summary,
+            ledger: Ledger::load(store, pk)?,
+        })
+    };
+    Ok(count_once(
+        runs.into_iter().map(count).collect::<Result<_>>()?,
+    ))
 }
 
 /// What was copied goes to the fullest copy, and among equals to the run that ended first.
-pub fn count_once(store: &Store, mut runs: Vec<Listed>) -> Result<Vec<Counted>> {
-    keep_one_view(&mut runs);
-    runs.sort_by(|a, b| {
-        let order = |run: &Listed| {
-            (
-                run.summary.forked_from.is_some(),
-                run.summary.started_at,
-                run.summary.updated_at,
-            )
-        };
-        order(a)
-            .cmp(&order(b))
-            .then_with(|| a.summary.id.cmp(&b.summary.id))
+pub fn count_once(mut counted: Vec<Counted>) -> Vec<Counted> {
+    keep_one_view(&mut counted);
+    let order = |run: &Summary| (run.forked_from.is_some(), run.started_at, run.updated_at);
+    counted.sort_by(|Counted { summary: a, .. }, Counted { summary: b, .. }| {
+        order(a).cmp(&order(b)).then_with(|| a.id.cmp(&b.id))
     });
-    let mut counted = runs
-        .into_iter()
-        .map(|run| {
-            Ok(Counted {
-                ledger: Ledger::load(store, run.pk)?,
-                run,
-            })
-        })
-        .collect::<Result<Vec<_>>>()?;
+    counted.dedup_by(|a, b| a.summary == b.summary);
 
     let mut owners: FxHashMap<(u8, Key), (usize, (u64, u64))> = FxHashMap::default();
     owners.reserve(
@@ -86,7 +65,7 @@ pub fn count_once(store: &Store, mut runs: Vec<Listed>) -> Result<Vec<Counted>> 
                 .is_none_or(|owner| owner.0 == index)
         });
     }
-    Ok(counted)
+    counted
 }
 
 /// An item's kind, and how much this copy of it says.
@@ -104,18 +83,20 @@ fn rank(item: &Item) -> (u8, (u64, u64)) {
     }
 }
 
-fn keep_one_view(runs: &mut Vec<Listed>) {
+fn keep_one_view(runs: &mut Vec<Counted>) {
     let conversation =
-        |run: &Listed| Some((run.summary.agent.clone(), run.summary.native_id.clone()?));
+        |run: &Counted| Some((run.summary.agent.clone(), run.summary.native_id.clone()?));
     let mut best = HashMap::new();
     for run in runs.iter() {
         if let Some(conversation) = conversation(run) {
-            let rank = best.entry(conversation).or_insert_with(|| run.view_rank());
-            *rank = run.view_rank().min(*rank);
+            let rank = best
+                .entry(conversation)
+                .or_insert_with(|| run.summary.view_rank());
+            *rank = run.summary.view_rank().min(*rank);
         }
     }
     runs.retain(|run| {
         conversation(run)
-            .is_none_or(|conversation| best.get(&conversation) == Some(&run.view_rank()))
+            .is_none_or(|conversation| best.get(&conversation) == Some(&run.summary.view_rank()))
     });
 }

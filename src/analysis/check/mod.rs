@@ -1,0 +1,296 @@
+//! Holding a run to rules.
+
+mod budgets;
+mod conduct;
+mod rules;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::rules::Rules;
+use self::rules::{Expectation, Wanted};
+use super::measures::{Measures, last_test};
+use super::stats::Prices;
+use crate::model::text::one_line;
+use crate::model::{Scope, Seq};
+use crate::redact::Redactor;
+use crate::run::shell::TestStatus;
+use crate::run::{Code, Entity, Finding, Run};
+use crate::space::json;
+
+/// What fails a run when there are no rules, and what a baseline must have had for a run to have it.
+const GRAVE: [Code; 5] = [
+    Code::Loop,
+    Code::TestBroken,
+    Code::TestsFailing,
+    Code::FalseClaim,
+    Code::IncompleteRun,
+];
+
+const BASELINE_VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Passed,
+    Failed,
+    /// The trace lacks the evidence.
+    Unknown,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Verdict {
+    /// The rule's name, or the finding's code.
+    pub code: &'static str,
+    pub status: Status,
+    /// Where to look; `None` for what is true of the whole run.
+    pub scope: Option<Scope>,
+    pub seq: Option<Seq>,
+    pub message: String,
+}
+
+impl Verdict {
+    fn new(code: &'static str, status: Status, message: impl Into<String>) -> Self {
+        Self {
+            code,
+            status,
+            scope: None,
+            seq: None,
+            message: message.into(),
+        }
+    }
+
+    fn at(self, scope: &Scope, seq: Seq) -> Self {
+        Self {
+            scope: Some(scope.clone()),
+            seq: Some(seq),
+            ..self
+        }
+    }
+
+    fn of_finding(code: &'static str, status: Status, finding: &Finding) -> Self {
+        Self::new(code, status, &finding.message).at(&finding.scope, finding.seq)
+    }
+}
+
+/// A run's figures as a file to commit. It holds no text of the run.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Baseline {
+    agentdbg_baseline: u32,
+    pub measures: Measures,
+}
+
+impl Baseline {
+    pub fn of(measures: Measures) -> Self {
+        Self {
+            agentdbg_baseline: BASELINE_VERSION,
+            measures,
+        }
+    }
+
+    /// `None` for a text that is no saved baseline.
+    pub fn parse(text: &str) -> Result<Option<Self>> {
+        if !text[..text.floor_char_boundary(64)].contains("\"agentdbgBaseline\"") {
+            return Ok(None);
+        }
+        let baseline: Self = serde_json::from_str(text)?;
+        ensure!(
+            baseline.agentdbg_baseline <= BASELINE_VERSION,
+            "it needs a newer agentdbg"
+        );
+        Ok(Some(baseline))
+    }
+}
+
+pub struct Checker<'a> {
+    pub rules: &'a Rules,
+    pub baseline: Option<Measures>,
+    pub prices: &'a Prices,
+    pub redactor: &'a Redactor,
+}
+
+impl Checker<'_> {
+    pub fn check(&self, run: &Run) -> Result<Vec<Verdict>> {
+        let rules = self.rules;
+        ensure!(
+            rules.tolerance.is_empty() || self.baseline.is_some(),
+            "a tolerance needs a baseline"
+        );
+        let (findings, measures) = (run.findings()?, Measures::of(run, self.prices)?);
+        let is_new = |code: &Code| {
+            self.baseline.as_ref().map_or(rules.is_empty(), |baseline| {
+                !baseline.findings.iter().any(|had| had == code.name())
+            })
+        };
+        let codes: indexmap::IndexSet<Code> = rules
+            .fail_on
+            .iter()
+            .copied()
+            .chain(GRAVE.into_iter().filter(is_new))
+            .collect();
+        let mut verdicts = Vec::new();
+        for code in codes {
+            let found = Vec::from_iter(findings.iter().filter(|finding| finding.code == code));
+            verdicts.extend(
+                found
+                    .iter()
+                    .map(|finding| Verdict::of_finding(code.name(), Status::Failed, finding)),
+            );
+            let needs_a_verdict = rules.fail_on.contains(&code)
+                && matches!(
+                    code,
+                    Code::TestBroken | Code::TestsFailing | Code::FalseClaim
+                );
+            verdicts.extend(found.is_empty().then(|| match measures.tests {
+                Some(TestStatus::Unknown) if needs_a_verdict => Verdict::new(
+                    code.name(),
+                    Status::Unknown,
+                    "how the last tests came out is not recorded",
+                ),
+                _ => Verdict::new(code.name(), Status::Passed, "none"),
+            }));
+        }
+        if rules.tests_pass
+            || self.baseline.as_ref().is_some_and(|baseline| {
+                baseline.tests == Some(TestStatus::Passed)
+                    && !baseline
+                        .findings
+                        .iter()
+                        .any(|had| had == Code::UntestedChange.name())
+            })
+        {
+            verdicts.push(tests_pass(run, &findings));
+        }
+        verdicts.extend(budgets::against_limits(run, &measures, rules));
+        verdicts.extend(self.baseline.iter().flat_map(|baseline| {
+            budgets::against_baseline(run, &measures, baseline, &rules.tolerance)
+        }));
+        verdicts.extend(conduct::of_calls(run, rules)?);
+        for glob in &rules.protect {
+            verdicts.extend(conduct::protects(run, glob)?);
+        }
+        if rules.no_secrets {
+            verdicts.extend(conduct::has_no_secrets(run, self.redactor)?);
+        }
+        for expectation in &rules.expect {
+            verdicts.push(meets(run, expectation)?);
+        }
+        Ok(verdicts)
+    }
+}
+
+fn tests_pass(run: &Run, findings: &[Finding]) -> Verdict {
+    const CODE: &str = "tests-pass";
+    let Some((thread, step)) = last_test(run) else {
+        return Verdict::new(CODE, Status::Unknown, "no run of tests is recorded");
+    };
+    let command = step.tool().map_or("", |tool| &tool.subject);
+    let verdict = match (
+        step.test_status(),
+        findings
+            .iter()
+            .find(|finding| finding.code == Code::UntestedChange),
+    ) {
+        (Some(TestStatus::Passed), Some(untested)) => {
+            return Verdict::of_finding(CODE, Status::Unknown, untested);
+        }
+        (Some(TestStatus::Passed), None) => {
+            Verdict::new(CODE, Status::Passed, format!("`{command}` passed"))
+        }
+        (Some(TestStatus::Failed), _) => {
+            Verdict::new(CODE, Status::Failed, format!("`{command}` failed"))
+        }
+        _ => Verdict::new(
+            CODE,
+            Status::Unknown,
+            format!("how `{command}` came out is not recorded"),
+        ),
+    };
+    verdict.at(&thread.scope, step.seq)
+}
+
+fn meets(
+    run: &Run,
+    Expectation {
+        entity,
+        seq,
+        pointer,
+        wanted,
+    }: &Expectation,
+) -> Result<Verdict> {
+    let earlier = seq.map(|seq| run.as_of(run.main(), seq)).transpose()?;
+    let run = earlier.as_ref().unwrap_or(run);
+    let parsed = Entity::parse(entity, run.root());
+    let whole = run.value(run.main(), &parsed)?;
+    let found = whole.as_ref().and_then(|whole| whole.pointer(pointer));
+    let address = format!(
+        "{entity}{}{pointer}",
+        if pointer.is_empty() { "" } else { "#" }
+    );
+    let is_recorded_null = parsed == Entity::State || *wanted == Wanted::Equal(Value::Null);
+    let (status, message) = match (found, wanted) {
+        (None, _) if whole.as_ref().is_some_and(|whole| !whole.is_null()) => {
+            (Status::Failed, format!("{address} does not exist"))
+        }
+        (None, _) => (Status::Unknown, format!("{entity} is not recorded")),
+        (Some(Value::Null), _) if !is_recorded_null => {
+            (Status::Unknown, format!("{address} is not recorded"))
+        }
+        (Some(value), Wanted::Equal(wanted)) if is_same(value, wanted) => (
+            Status::Passed,
+            format!("{address} is {}", json::summary(value)),
+        ),
+        (Some(value), Wanted::Equal(wanted)) => (
+            Status::Failed,
+            format!(
+                "{address} is {}, not {}",
+                json::summary(value),
+                json::summary(wanted)
+            ),
+        ),
+        (Some(value), Wanted::Containing(text))
+            if value.as_str().map_or_else(
+                || value.to_string().contains(text),
+                |whole| whole.contains(text),
+            ) =>
+        {
+            (
+                Status::Passed,
+                format!("{address} contains `{}`", one_line(text, 60)),
+            )
+        }
+        (Some(_), Wanted::Containing(text)) => (
+            Status::Failed,
+            format!("{address} does not contain `{}`", one_line(text, 60)),
+        ),
+    };
+    Ok(Verdict {
+        scope: Some(Scope::MAIN),
+        seq: run.main().seqs(&parsed).last().copied(),
+        ..Verdict::new("expect", status, message)
+    })
+}
+
+/// 42 is 42.0, but two whole numbers must have the same digits.
+fn is_same(found: &Value, wanted: &Value) -> bool {
+    json::changes(Some(found), Some(wanted))
+        .iter()
+        .all(|change| match (&change.before, &change.after) {
+            (Some(Value::Number(a)), Some(Value::Number(b))) => {
+                (a.is_f64() || b.is_f64()) && a.as_f64() == b.as_f64()
+            }
+            _ => false,
+        })
+}

@@ -1,0 +1,280 @@
+//! Totals over runs, whole and in groups.
+
+mod once;
+mod prices;
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+pub use self::once::{Counted, count_once, of_stored};
+pub use self::prices::{PRICES_DATE, Prices};
+use crate::run::Summary;
+use crate::run::ledger::{Entry, Item, Ledger, Tally, Totals};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum By {
+    Run,
+    /// In local time
+    Day,
+    Model,
+    /// The folder that the run worked in
+    Project,
+    Agent,
+    Tool,
+    /// A subagent's type, or the main agent
+    Subagent,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Figures {
+    pub runs: usize,
+    #[serde(flatten)]
+    pub totals: Totals,
+    /// The share of all input that was read from a cache.
+    pub cache_hit_rate: Option<f64>,
+    /// In US dollars; `None` if that of any model call is unknown.
+    pub cost: Option<f64>,
+    /// The part that is known.
+    pub known_cost: Option<f64>,
+    /// Some of it comes from the price table, not from the records.
+    pub cost_estimated: bool,
+    /// Time at work, without waiting for prompts; for a tool, the time that its calls took.
+    pub duration_ms: Option<u64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Group {
+    /// `None` for what the records do not attribute.
+    pub key: Option<String>,
+    #[serde(flatten)]
+    pub figures: Figures,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Stats {
+    #[serde(flatten)]
+    pub figures: Figures,
+    pub unpriced_models: BTreeSet<String>,
+    pub by: Option<By>,
+    /// Days in order; any other groups with the largest first.
+    pub groups: Vec<Group>,
+}
+
+#[derive(Clone, Copy)]
+enum Cost {
+    /// The item is no use of a model.
+    Free,
+    Recorded(f64),
+    Estimated(f64),
+    Unknown,
+}
+
+#[derive(Default)]
+struct Sum {
+    tally: Tally,
+    figures: Figures,
+    last_run: Option<usize>,
+    lacks_cost: bool,
+}
+
+impl Sum {
+    fn add(&mut self, run: usize, item: &Item, cost: Cost, duration_ms: Option<u64>) {
+        let figures = &mut self.figures;
+        figures.runs += usize::from(self.last_run.replace(run) != Some(run));
+        self.tally.add(item);
+        if let Some(ms) = duration_ms {
+            figures.duration_ms = Some(figures.duration_ms.unwrap_or(0).saturating_add(ms));
+        }
+        if let Cost::Recorded(dollars) | Cost::Estimated(dollars) = cost {
+            *figures.known_cost.get_or_insert(0.0) += dollars;
+        }
+        figures.cost_estimated |= matches!(cost, Cost::Estimated(_));
+        self.lacks_cost |= matches!(cost, Cost::Unknown);
+    }
+
+    fn finish(self) -> Figures {
+        let totals = self.tally.totals();
+        let input = totals.tokens.filter(|tokens| tokens.context() > 0);
+        // Millionths of a dollar, so that the order of a sum does not show.
+        let known_cost = self
+            .figures
+            .known_cost
+            .map(|dollars| (dollars * 1e6).round() / 1e6);
+        Figures {
+            totals,
+            cache_hit_rate: input.map(|tokens| tokens.cache_read as f64 / tokens.context() as f64),
+            cost: known_cost.filter(|_| !self.lacks_cost),
+            known_cost,
+            ..self.figures
+        }
+    }
+}
+
+impl Stats {
+    pub fn of<'a>(
+        runs: impl IntoIterator<Item = (&'a Summary, &'a Ledger)>,
+        by: Option<By>,
+        prices: &Prices,
+    ) -> Self {
+        let (mut all, mut groups) = (
+            Sum::default(),
+            IndexMap::<Option<Cow<'a, str>>, Sum, rustc_hash::FxBuildHasher>::default(),
+        );
+        let mut unpriced_models = BTreeSet::new();
+        let (mut count, zone) = (0, (by == Some(By::Day)).then(jiff::tz::TimeZone::system));
+        for (index, (summary, ledger)) in runs.into_iter().enumerate() {
+            count += 1;
+            for (entry, cost) in ledger.entries.iter().zip(costs(summary, ledger, prices)) {
+                all.add(index, &entry.item, cost, entry.active_ms);
+                let name = |name: usize| {
+                    ledger
+                        .names
+                        .get_index(name)
+                        .map(|name| Cow::from(name.as_str()))
+                };
+                if let (
+                    Cost::Unknown,
+                    Item::Model {
+                        model: Some(model),
+                        usage: Some(_),
+                        ..
+                    },
+                ) = (cost, &entry.item)
+                {
+                    unpriced_models.extend(name(*model));
+                }
+                let (key, duration_ms) = match (by, &entry.item) {
+                    (
+                        Some(By::Tool),
+                        Item::Tool {
+                            name: tool,
+                            duration_ms,
+                            ..
+                        },
+                    ) => (name(*tool), *duration_ms),
+                    (Some(By::Model), Item::Model { model, .. }) => {
+                        (model.and_then(name), entry.active_ms)
+                    }
+                    (None | Some(By::Tool | By::Model), _) => continue,
+                    (Some(By::Run), _) => (Some(summary.id.as_str().into()), entry.active_ms),
+                    (Some(By::Project), _) => {
+                        (summary.cwd.as_deref().map(Cow::from), entry.active_ms)
+                    }
+                    (Some(By::Agent), _) => (Some(summary.agent.as_str().into()), entry.active_ms),
+                    (Some(By::Subagent), _) => (
+                        entry.subagent.map_or(Some("main".into()), name),
+                        entry.active_ms,
+                    ),
+                    (Some(By::Day), _) => (
+                        day(entry, summary, zone.as_ref()).map(Cow::from),
+                        entry.active_ms,
+                    ),
+                };
+                groups
+                    .entry(key)
+                    .or_default()
+                    .add(index, &entry.item, cost, duration_ms);
+            }
+        }
+        let mut groups = Vec::from_iter(groups.into_iter().map(|(key, sum)| Group {
+            key: key.map(Cow::into_owned),
+            figures: sum.finish(),
+        }));
+        groups.sort_by(|a, b| a.key.cmp(&b.key));
+        if by != Some(By::Day) {
+            groups.sort_by_key(|group| {
+                std::cmp::Reverse((
+                    group.figures.totals.tokens.map(|it| it.total()),
+                    group.figures.totals.tool_calls,
+                ))
+            });
+        }
+        let unpriced_models = unpriced_models.into_iter().map(Cow::into_owned).collect();
+        Self {
+            figures: Figures {
+                runs: count,
+                ..all.finish()
+            },
+            unpriced_models,
+            by,
+            groups,
+        }
+    }
+}
+
+fn day(entry: &Entry, summary: &Summary, zone: Option<&jiff::tz::TimeZone>) -> Option<String> {
+    Some(
+        zone?
+            .to_datetime(entry.time.or(summary.started_at)?.timestamp())
+            .date()
+            .to_string(),
+    )
+}
+
+/// One for each entry. A total that the agent gives for the whole run is spread over its tokens, unless
+/// it also covers history that another run counts.
+fn costs<'a>(
+    summary: &Summary,
+    ledger: &'a Ledger,
+    prices: &'a Prices,
+) -> impl Iterator<Item = Cost> + 'a {
+    let is_itemised = ledger
+        .entries
+        .iter()
+        .any(|entry| matches!(entry.item, Item::Model { cost: Some(_), .. }));
+    let is_its_own =
+        !is_itemised && summary.forked_from.is_none() && ledger.totals().tokens == summary.tokens;
+    let total = summary
+        .cost
+        .zip(summary.tokens.map(|tokens| tokens.total()))
+        .filter(|(_, tokens)| is_its_own && *tokens > 0);
+    let per_token = total.map(|(dollars, tokens)| dollars / tokens as f64);
+    let priced = Vec::from_iter(ledger.names.iter().map(|name| prices.of(name)));
+    let has_spends = ledger
+        .entries
+        .iter()
+        .any(|entry| matches!(entry.item, Item::Model { is_call: false, .. }));
+    ledger
+        .entries
+        .iter()
+        .map(move |entry| match (&entry.item, per_token) {
+            (
+                Item::Model {
+                    cost: Some(dollars),
+                    ..
+                },
+                _,
+            ) => Cost::Recorded(*dollars),
+            (Item::Model { usage, .. }, Some(rate)) => {
+                Cost::Recorded(rate * usage.map_or(0, |usage| usage.total()) as f64)
+            }
+            (
+                Item::Model {
+                    usage: Some(usage), ..
+                },
+                None,
+            ) if usage.total() == 0 => Cost::Free,
+            (
+                Item::Model {
+                    usage: Some(usage),
+                    model,
+                    ..
+                },
+                None,
+            ) => {
+                let price = model.and_then(|model| *priced.get(model)?);
+                price.map_or(Cost::Unknown, |price| {
+                    Cost::Estimated(prices::cost(price, *usage))
+                })
+            }
+            // Where usage is given by the turn, a call has none of its own.
+            (Item::Model { .. }, None) if !has_spends => Cost::Unknown,
+            _ => Cost::Free,
+        })
+}

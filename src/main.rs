@@ -4,6 +4,7 @@
 
 mod analysis;
 mod cli;
+mod diagnose;
 mod export;
 mod fabric;
 mod formats;

@@ -14,4 +14,5 @@ pub mod provenance;
 pub mod recover;
 pub mod search;
 pub mod stats;
+pub mod status;
 pub mod timeline;

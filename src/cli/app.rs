@@ -139,6 +139,20 @@ impl App {
         Ok(store)
     }
 
+    /// For a server: opens the store anew each time, since it may be made or grow while we run.
+    pub fn store_opener(&self) -> Result<impl Fn() -> Result<Store> + Send + Sync + use<>> {
+        let (path, refreshes) = (self.store_path()?, !self.globals.no_refresh);
+        self.store()?;
+        Ok(move || {
+            let store = ingest::with_current_indexes(Store::open(&path)?)?;
+            if refreshes {
+                // What is stored can still be served.
+                drop(ingest::refresh(&store, ingest::agent_homes));
+            }
+            Ok(store)
+        })
+    }
+
     /// The store to write to, which is made if there is none.
     pub fn writable_store(&self) -> Result<Store> {
         ingest::with_current_indexes(Store::create(&self.store_path()?)?)

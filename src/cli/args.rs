@@ -67,7 +67,7 @@ pub struct FilterArgs {
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
     /// Only runs active at or after this local time: today, yesterday, 2h, 3d, 2026-03-01, 2026-03-01T14:00
-    #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, &ZonedDateTime::now(), Edge::Start))]
+    #[arg(long, value_name = "WHEN", value_parser = start_of)]
     since: Option<Time>,
     /// Only runs active at or before this local time; a day counts to its end
     #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, &ZonedDateTime::now(), Edge::End))]
@@ -161,6 +161,11 @@ impl EventFilterArgs {
             unfolded: false,
         }
     }
+}
+
+/// A moment in local time; a day means its start.
+pub fn start_of(text: &str) -> Result<Time> {
+    moment(text, &ZonedDateTime::now(), Edge::Start)
 }
 
 /// Which end of a day a bare date means.

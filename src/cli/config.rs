@@ -1,10 +1,13 @@
 //! Settings from the project's `agentdbg.toml` and the user's own file.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
+
+use crate::live::drivers::Source;
 
 const PROJECT_FILE: &str = "agentdbg.toml";
 
@@ -49,6 +52,33 @@ impl Config {
     /// A top-level key of the user's own file.
     pub fn user<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         self.user.as_ref().map_or(Ok(None), |file| file.get(key))
+    }
+
+    /// The ways to agents, which only the user's own file can give.
+    pub fn sources(&self) -> Result<Vec<Source>> {
+        let layers = self
+            .layers::<BTreeMap<String, Source>>("sources")?
+            .into_iter();
+        Ok(layers
+            .flat_map(|(sources, folder)| {
+                sources
+                    .into_iter()
+                    .map(|(name, source)| source.completed(&name, folder))
+            })
+            .collect())
+    }
+
+    pub fn source(&self, name: &str) -> Result<Source> {
+        let source = self
+            .sources()?
+            .into_iter()
+            .find(|source| source.name == name.to_lowercase());
+        source.with_context(|| {
+            format!(
+                "there is no [sources.{name}] in {}",
+                Self::user_path().unwrap_or_default().display()
+            )
+        })
     }
 
     /// A table that both files may have: the user's and then the project's, each with its file's folder.

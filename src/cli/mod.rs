@@ -3,6 +3,7 @@
 mod address;
 mod app;
 mod args;
+mod care;
 mod complete;
 mod config;
 mod debugger;
@@ -13,13 +14,14 @@ mod gate;
 mod list;
 mod live;
 mod load;
+mod manual;
 mod output;
 mod search;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{FromArgMatches, Parser, Subcommand};
 
 use app::{App, Globals};
 
@@ -49,7 +51,11 @@ enum Command {
     Live(live::Command),
     #[command(flatten)]
     Diagnose(diagnose::Command),
+    #[command(flatten)]
+    Care(care::Command),
     Pull(fabric::pull::Args),
+    Completions(manual::CompletionsArgs),
+    Man(manual::ManArgs),
 }
 
 /// How a command that had no error ends.
@@ -69,7 +75,11 @@ impl Exit {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    clap_complete::CompleteEnv::with_factory(manual::command)
+        .var(manual::COMPLETE_VARIABLE)
+        .complete();
+    let cli = Cli::from_arg_matches_mut(&mut manual::command().get_matches())
+        .unwrap_or_else(|error| error.exit());
     let mut app = App::new(cli.globals);
     let exit = run(&mut app, cli.command).and_then(|exit| match app.ui.finish() {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
@@ -100,6 +110,9 @@ fn run(app: &mut App, command: Command) -> Result<Exit> {
         Command::Export(args) => export::run(app, &args),
         Command::Live(command) => live::run(app, command),
         Command::Diagnose(command) => diagnose::run(app, command),
+        Command::Care(command) => care::run(app, command),
+        Command::Completions(args) => manual::completions(app, &args),
+        Command::Man(args) => manual::man(app, &args),
         Command::Pull(args) => fabric::pull::run(app, &args),
     }
 }

@@ -14,7 +14,7 @@ mod opencode;
 mod otlp;
 mod pi;
 mod pling;
-mod provider;
+pub mod provider;
 mod reader;
 mod recent;
 pub mod recognise;

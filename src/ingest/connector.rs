@@ -1,11 +1,11 @@
 //! The runs that an agent connector published into a Fabric space.
 
-use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use super::discover::Found;
 use super::{Added, Body, FileNote, Loader, Supply};
 use crate::fabric::connector::{Publication, Session};
 use crate::fabric::{LATEST, SpaceFile};
@@ -15,9 +15,9 @@ use crate::run::Published;
 use crate::store::Document;
 
 impl Loader<'_> {
-    /// `name` is the file's name as a source. A session that cannot be read costs no other.
-    pub(super) fn add_connector_runs(&self, path: &Path, name: &str) -> Result<Vec<Added>> {
-        let file = Rc::new(SpaceFile::open(path)?);
+    /// A session that cannot be read costs no other.
+    pub(super) fn add_connector_runs(&self, found: &Found) -> Result<Vec<Added>> {
+        let file = Rc::new(SpaceFile::open(&found.path)?);
         let connectors = file.connectors(LATEST)?;
         ensure!(
             !connectors.is_empty(),
@@ -26,11 +26,11 @@ impl Loader<'_> {
         let mut added = Vec::new();
         for roots in &connectors {
             for session in roots.sessions(&file)? {
-                match session.and_then(|session| self.add_session(&session, name)) {
+                match session.and_then(|session| self.add_session(&session, found)) {
                     Ok(run) => added.extend(run),
                     Err(error) if self.writer.has_failed() => return Err(error),
                     Err(error) => self.report().failed.push(FileNote {
-                        path: name.to_owned(),
+                        path: found.name.clone(),
                         reason: format!("{error:#}"),
                     }),
                 }
@@ -40,7 +40,8 @@ impl Loader<'_> {
     }
 
     /// Goes through the manifest's revisions that are not yet stored, so that each is one of ours.
-    fn add_session(&self, session: &Session, name: &str) -> Result<Option<Added>> {
+    fn add_session(&self, session: &Session, found: &Found) -> Result<Option<Added>> {
+        let name = &found.name;
         let identity = Identity::of(Some(&session.native_id));
         let mut latest = None;
         let mut publications = session.publications()?.peekable();
@@ -57,7 +58,7 @@ impl Loader<'_> {
                 identity: &identity,
                 body: Body::Items(&items),
                 transforms: &["taken from a Fabric space, with links resolved".to_owned()],
-                asked_for: true,
+                asked_for: found.asked_for,
             };
             let Some(mut added) = self.add(&supply)? else {
                 continue;

@@ -166,7 +166,16 @@ impl Loader<'_> {
             && (source.path == supply.name
                 || self.writer.sighted_length(source.pk, supply.name)? == Some(stored));
         match supply.body {
-            Body::Items(items) => relate_items(archive, &pieces, items, is_its_file),
+            Body::Items(items) => {
+                relate_items(archive, &pieces, items, is_its_file).or_else(|_| {
+                    self.parting(
+                        archive.row(),
+                        &pieces,
+                        &Content::Bytes(lines_of(items.iter())),
+                    )?;
+                    relate_items(archive, &pieces, items, is_its_file)
+                })
+            }
             Body::Lines(content) => {
                 let has_grown = content.length() > stored;
                 let ends: Vec<Piece<'_>> = pieces

@@ -11,6 +11,7 @@ mod parts;
 mod reindex;
 mod report;
 mod settle;
+pub mod verify;
 
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -95,7 +95,7 @@ impl Loader<'_> {
 
     fn add_database(&self, found: &Found) -> Result<Result<Vec<Added>>> {
         if crate::fabric::SpaceFile::recognises(&found.path) {
-            return Ok(self.add_connector_runs(&found.path, &found.name));
+            return Ok(self.add_connector_runs(found));
         }
         let Some((format, scopes)) = recognise::database(&found.path)? else {
             return Ok(Err(anyhow::anyhow!(

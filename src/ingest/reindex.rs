@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::{Loader, settle};
 use crate::model::parallel;
 use crate::run::ledger::Ledger;
-use crate::run::{Archive, Decoder, INDEX_VERSION, Run, index_chunk};
-use crate::store::{Chunk, Packer, RunRow, Store, Writer};
+use crate::run::{Archive, Decoder, INDEX_VERSION, Lane, Run, index_chunk};
+use crate::store::{Chunk, ChunkIndex, Packer, RunRow, Store, Writer};
 
 const VERSION_SETTING: &str = "index-version";
 
@@ -45,9 +45,12 @@ pub fn rebuild_indexes(writer: &Writer) -> Result<()> {
     writer.set_setting(VERSION_SETTING, INDEX_VERSION)
 }
 
-/// A damaged chunk is indexed as empty, so it costs only its own records.
-fn reindex(writer: &Writer, row: &RunRow) -> Result<()> {
-    let archive = Archive::open(writer, row.clone())?;
+/// Visits each chunk with whether its bytes are intact, and the index that they give. A damaged chunk is
+/// indexed as empty, so it costs only its own records.
+pub(super) fn each_index(
+    archive: &Archive,
+    mut visit: impl FnMut(&Lane, &Chunk, bool, ChunkIndex) -> Result<()>,
+) -> Result<()> {
     let mut packer = Packer::new()?;
     for lane in archive.lanes() {
         let mut decoder = Decoder::resume(archive.format(), &lane.scope, None)?;
@@ -58,13 +61,24 @@ fn reindex(writer: &Writer, row: &RunRow) -> Result<()> {
                     .unwrap_or(decoder);
                 continue;
             }
-            let bytes = writer.chunk_bytes(chunk).unwrap_or_default();
-            writer.put_chunk_index(
+            let bytes = archive.store().chunk_bytes(chunk).ok();
+            let indexed = index_chunk(
+                &mut decoder,
+                &mut packer,
                 chunk,
-                &index_chunk(&mut decoder, &mut packer, chunk, &bytes)?.index,
+                bytes.as_deref().unwrap_or_default(),
             )?;
+            visit(lane, chunk, bytes.is_some(), indexed.index)?;
         }
     }
+    Ok(())
+}
+
+fn reindex(writer: &Writer, row: &RunRow) -> Result<()> {
+    let archive = Archive::open(writer, row.clone())?;
+    each_index(&archive, |_, chunk, _, index| {
+        writer.put_chunk_index(chunk, &index)
+    })?;
     let run = Run::of(archive.into())?;
     let ledger = Ledger::of(&run);
     settle::save_indexes(writer, &run, &ledger, &run.summarise(&ledger)?, false)

@@ -1,7 +1,10 @@
 //! Runs that are going on: following them, recording them, and driving their agents.
 
+pub mod command;
+pub mod drivers;
 mod feed;
 mod follow;
+pub mod record;
 
-pub use feed::{Feed, load_stream};
-pub use follow::Follower;
+pub use feed::load_stream;
+pub use follow::{Follower, POLL};

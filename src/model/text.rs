@@ -26,6 +26,14 @@ pub fn plural<N: TryInto<u64> + std::fmt::Display + Copy>(count: N, noun: &str) 
     format!("{count} {noun}{suffix}")
 }
 
+/// Twelve hex digits that nobody else will choose.
+pub fn random_id() -> anyhow::Result<String> {
+    let mut bytes = [0; 6];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| anyhow::anyhow!("cannot get random bytes: {error}"))?;
+    Ok(hex::encode(bytes))
+}
+
 /// An argument as it must be typed in a POSIX shell.
 pub fn shell_quote(argument: &str) -> Cow<'_, str> {
     let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:@%+=,".contains(c);

@@ -10,7 +10,7 @@ use super::decoder::{Decoder, Record, line_ranges};
 use super::lane::{Lane, Piece};
 use super::marks::Marked;
 use crate::formats::{self, Format};
-use crate::model::{Scope, Seq};
+use crate::model::{Event, Fact, Label, Scope, Seq};
 use crate::store::{Attachment, AttachmentKind, Chunk, RunRow, Store, unpack};
 
 pub(super) const BROKEN_INDEX: &str =
@@ -35,6 +35,39 @@ pub struct Records {
 }
 
 impl Records {
+    /// Stands in for a damaged chunk, so that a walk over the run says what it lacks and goes on.
+    fn lost(lane: &Lane, piece: &Piece<'_>) -> Self {
+        let (seq, scope) = (piece.chunk.first_seq, lane.scope.clone());
+        let what = format!(
+            "the stored records from here to seq {} are damaged; see `agentdbg verify`",
+            piece.last_seq()
+        );
+        let label = Label {
+            kind: "gap".into(),
+            ..Label::default()
+        };
+        let events = vec![Event {
+            seq,
+            time: None,
+            scope: scope.clone(),
+            fact: Fact::Gap(what),
+        }];
+        let bytes = b"null".to_vec();
+        Self {
+            records: vec![Record {
+                seq,
+                time: None,
+                scope,
+                label,
+                events,
+                damage: None,
+                range: 0..bytes.len(),
+                derived: Vec::new(),
+            }],
+            bytes,
+        }
+    }
+
     pub fn iter(&self) -> std::slice::Iter<'_, Record> {
         self.records.iter()
     }
@@ -192,7 +225,12 @@ impl Archive {
             .iter()
             .filter(|piece| piece.last_seq() >= first)
         {
-            let records = self.records(lane, piece.chunk)?;
+            let records = match self.records(lane, piece.chunk) {
+                Err(_) if self.store.chunk_bytes(piece.chunk).is_err() => {
+                    Records::lost(lane, piece).into()
+                }
+                records => records?,
+            };
             for record in records
                 .iter()
                 .filter(|record| (first..=piece.last_seq()).contains(&record.seq))

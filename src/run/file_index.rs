@@ -42,6 +42,15 @@ fn heads(archive: &Archive) -> Vec<Seq> {
 }
 
 pub fn save(writer: &Writer, run: &Run) -> Result<()> {
+    writer.put_run_index(run.archive().row().pk, INDEX_NAME, &encode(run)?)
+}
+
+pub fn is_current(run: &Run) -> Result<bool> {
+    let archive = run.archive();
+    Ok(archive.store().run_index(archive.row().pk, INDEX_NAME)? == Some(encode(run)?))
+}
+
+fn encode(run: &Run) -> Result<Vec<u8>> {
     let mut encoded = Vec::new();
     for thread in run.threads() {
         let reach = reach_of_steps(thread);
@@ -70,8 +79,7 @@ pub fn save(writer: &Writer, run: &Run) -> Result<()> {
         root: run.root().map(str::to_owned),
         heads: heads(run.archive()),
     };
-    let bytes = postcard::to_stdvec(&(header, Vec::from_iter(entries)))?;
-    writer.put_run_index(run.archive().row().pk, INDEX_NAME, &bytes)
+    Ok(postcard::to_stdvec(&(header, Vec::from_iter(entries)))?)
 }
 
 /// For each step, the last seq that it or an earlier one reaches to.

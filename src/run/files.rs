@@ -59,6 +59,34 @@ impl Run {
         Ok(change)
     }
 
+    /// The run's folder. Where none was recorded: the one under which a file that it also names by a
+    /// relative path lies, or else the deepest that holds all its files.
+    pub fn likely_root(&self) -> Option<&str> {
+        if self.root.is_some() {
+            return self.root();
+        }
+        let names = self.threads().iter().flat_map(|thread| thread.files.keys());
+        let (absolute, relative): (Vec<&String>, Vec<&String>) =
+            names.partition(|name| path::is_absolute(name));
+        let by_twin = absolute.iter().find_map(|long| {
+            relative
+                .iter()
+                .find_map(|short| long.strip_suffix(*short)?.strip_suffix('/'))
+        });
+        let mut folders =
+            std::iter::successors(absolute.first().map(|name| name.as_str()), |name| {
+                Some(name.rsplit_once('/')?.0)
+            })
+            .skip(1);
+        by_twin.or_else(|| {
+            folders.find(|folder| {
+                absolute
+                    .iter()
+                    .all(|name| path::below(folder, name).is_some())
+            })
+        })
+    }
+
     /// One agent's last view of a file as of `seq`. It is the `file:` entity.
     pub fn file_at(&self, thread: &Thread, name: &str, seq: Seq) -> Result<FileState> {
         let threads = std::slice::from_ref(thread);

@@ -13,14 +13,14 @@ const INDEX_NAME: &str = "ledger";
 /// A place in [`Ledger::names`].
 pub type Name = usize;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
     /// Of models, tools and subagents.
     pub names: IndexSet<String>,
     pub entries: Vec<Entry>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     /// The same in every run that holds a copy of it.
     pub key: Option<Key>,
@@ -32,7 +32,7 @@ pub struct Entry {
     pub item: Item,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Item {
     Prompt,
     /// A model call, or with `is_call` unset usage that belongs to none.

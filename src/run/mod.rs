@@ -83,6 +83,19 @@ impl Run {
         fold::fold(Arc::clone(&self.archive), Some((thread.lane, seq)))
     }
 
+    /// The run as it was when the main agent and these subagents had these heads, and no other had begun.
+    pub fn as_of_heads(&self, main: Seq, subagents: &[(Scope, Seq)]) -> Result<Self> {
+        let listed = |scope: &Scope| {
+            subagents
+                .iter()
+                .find(|(known, _)| known == scope)
+                .map_or(0, |(_, head)| *head)
+        };
+        fold::up_to(Arc::clone(&self.archive), |scope| {
+            if scope.is_main() { main } else { listed(scope) }
+        })
+    }
+
     /// The run with whatever has been stored since it was opened.
     pub fn reopen(&self) -> Result<Self> {
         let store = self.archive.store();

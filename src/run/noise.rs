@@ -8,7 +8,12 @@ use crate::model::Key;
 
 /// The output without harness envelopes, durations, process ids and the like.
 pub fn normalise(output: &str) -> String {
-    mask(without_colour(&unwrap(output)).trim())
+    let masked = mask(without_colour(&unwrap(output)).trim());
+    // A terminal pads lines to its width, so the padding after a duration is as noisy as its digits.
+    if memchr::memmem::find(masked.as_bytes(), b" \n").is_none() {
+        return masked;
+    }
+    Vec::from_iter(masked.split('\n').map(|line| line.trim_end_matches(' '))).join("\n")
 }
 
 /// Equal for outputs whose normal forms are equal.

@@ -14,7 +14,7 @@ pub struct RunSpace {
     archive: Arc<Archive>,
     /// Answers questions about files without the fold, which takes time in proportion to the run.
     files: Option<FileIndex>,
-    whole: OnceCell<Run>,
+    whole: OnceCell<Arc<Run>>,
 }
 
 /// A thread as it stood before a rewrite of its source, or as it stands now.
@@ -34,15 +34,25 @@ impl RunSpace {
         })
     }
 
+    /// A space that ends where this run does, whatever the store holds beyond it.
+    pub fn pinned(run: &Arc<Run>) -> Self {
+        Self {
+            archive: Arc::clone(run.archive()),
+            files: None,
+            whole: Arc::clone(run).into(),
+        }
+    }
+
     /// The run as of its newest record.
     pub fn whole(&self) -> Result<&Run> {
         match self.whole.get() {
             Some(run) => Ok(run),
-            None => Run::of(Arc::clone(&self.archive)).map(|run| self.whole.get_or_init(|| run)),
+            None => Run::of(Arc::clone(&self.archive))
+                .map(|run| &**self.whole.get_or_init(|| run.into())),
         }
     }
 
-    pub(super) fn entity(&self, written: &str) -> Entity {
+    pub fn entity(&self, written: &str) -> Entity {
         let root = match &self.files {
             Some(files) => files.root(),
             None => self.whole().ok().and_then(Run::root),
@@ -120,7 +130,11 @@ impl RunSpace {
             return Ok(());
         };
         let mut start = 0;
-        for rewind in run.lane(thread).rewinds() {
+        for rewind in run
+            .lane(thread)
+            .rewinds()
+            .filter(|rewind| rewind.first_seq <= thread.head)
+        {
             let earlier = run.as_of(thread, rewind.first_seq - 1)?;
             if let Some(thread) = earlier.thread(&thread.scope) {
                 visit(Era {
@@ -198,7 +212,7 @@ impl RunSpace {
         Ok((rows, count))
     }
 
-    pub(super) fn read(&self, address: &Address, seq: Option<Seq>) -> Result<Option<Reading>> {
+    pub fn read(&self, address: &Address, seq: Option<Seq>) -> Result<Option<Reading>> {
         let entity = self.entity(&address.entity);
         if let (Entity::File(name), Some(files), Some(scope)) =
             (&entity, &self.files, Scope::parse(&address.scope))

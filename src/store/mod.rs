@@ -1,8 +1,10 @@
 //! The SQLite store, and all SQL of our own.
 
 mod attachments;
+mod care;
 mod chunks;
 mod journal;
+mod lease;
 mod packing;
 mod runs;
 mod schema;

@@ -123,6 +123,22 @@ impl Ui {
         to_stderr("error: ", Style::new().red().bold(), error);
     }
 
+    /// Asks a question that only `y` or `yes` agrees to. Without a terminal to ask at, it is an error.
+    pub fn confirm(&self, question: &str) -> Result<bool> {
+        anyhow::ensure!(
+            io::stdin().is_terminal(),
+            "this needs confirmation, and there is no terminal to ask at; --yes gives it"
+        );
+        write!(io::stderr(), "{} [y/N] ", safe::line(question))?;
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        let agrees = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
+        if !agrees {
+            self.note("nothing was done");
+        }
+        Ok(agrees)
+    }
+
     /// Sends what is pending now, never to a pager: for commands that go on.
     pub fn flush(&mut self) -> io::Result<()> {
         self.is_streaming = true;

@@ -123,12 +123,14 @@ fn judge(code: &'static str, pattern: &str, mut calls: Vec<&Call<'_>>) -> Verdic
 
 pub(super) fn protects(run: &Run, pattern: &str) -> Result<Vec<Verdict>> {
     const CODE: &str = "protect";
-    // As in .gitignore, a name without a slash is meant at any depth.
+    // As in .gitignore, a name without a slash is meant at any depth; so is any, if the run's folder is unknown.
     let trimmed = pattern.trim_end_matches('/');
-    let anchored = if trimmed.contains('/') {
+    let anchored = if trimmed.contains('/')
+        && (run.root().is_some() || crate::model::path::is_absolute(trimmed))
+    {
         run.file_name(trimmed)
     } else {
-        format!("**/{trimmed}")
+        format!("**/{}", trimmed.trim_start_matches("./"))
     };
     let mut globs = GlobSetBuilder::new();
     for glob in [anchored.clone(), format!("{anchored}/**")] {

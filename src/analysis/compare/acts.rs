@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Basis;
 use crate::analysis::line_diff::Mark;
 use crate::analysis::notebook::{CallStatus, file_diffs};
-use crate::model::{Json, Key, ToolKind};
+use crate::model::{Action, Json, Key, ToolCall, ToolKind, path};
 use crate::run::{Run, Stage, StageKind, Step, Thread, noise};
 
 /// UUIDs, providers' ids for calls and messages, long hashes, and a commit's in git's report of it.
@@ -17,8 +17,8 @@ static IDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"(?-u)\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?:toolu|call|msg|req|resp|ses|prt|fc)_[0-9A-Za-z]{12,}|[0-9a-f]{16,40})\b| [0-9a-f]{7,12}\]").ok()
 });
 
-/// Arguments that only say in words what the others do.
-const CAPTIONS: [&str; 3] = ["description", "justification", "explanation"];
+/// What Codex adds to the arguments that its model gave.
+const BOOKKEEPING: [&str; 4] = ["call_id", "turn_id", "process_id", "started_at_ms"];
 
 pub(super) struct Act<'a> {
     pub thread: &'a Thread,
@@ -38,7 +38,7 @@ pub(super) struct Content {
 }
 
 pub(super) fn of(run: &Run, basis: Basis, with_prompts: bool) -> Result<Vec<Act<'_>>> {
-    let mut acts: Vec<Act<'_>> = Vec::new();
+    let (mut acts, root): (Vec<Act<'_>>, _) = (Vec::new(), run.likely_root());
     for Stage {
         kind,
         thread,
@@ -61,7 +61,7 @@ pub(super) fn of(run: &Run, basis: Basis, with_prompts: bool) -> Result<Vec<Act<
             .filter(|_| is_comparable)
             .filter_map(|member| thread.steps.get(member.step))
         {
-            let Content { arguments, result } = content(run, thread, step, basis)?;
+            let Content { arguments, result } = content(run, root, thread, step, basis)?;
             let sort = Key::of(kind.label()).and(
                 step.tool()
                     .filter(|_| basis == Basis::Call)
@@ -119,10 +119,15 @@ fn status(step: &Step, basis: Basis) -> Option<CallStatus> {
     }
 }
 
-pub(super) fn content(run: &Run, thread: &Thread, step: &Step, basis: Basis) -> Result<Content> {
+pub(super) fn content(
+    run: &Run,
+    root: Option<&str>,
+    thread: &Thread,
+    step: &Step,
+    basis: Basis,
+) -> Result<Content> {
     let portable = |text: &str| {
-        let here = run
-            .root()
+        let here = root
             .filter(|root| root.len() > 1)
             .map(|root| text.replace(&format!("{root}/"), "").replace(root, "."));
         let plain = noise::normalise(here.as_deref().unwrap_or(text));
@@ -134,7 +139,7 @@ pub(super) fn content(run: &Run, thread: &Thread, step: &Step, basis: Basis) -> 
     let mut content = Content::default();
     match (basis, step.tool()) {
         (Basis::Kind, Some(tool)) if tool.kind == ToolKind::Edit && !tool.is_shell => {
-            content.arguments = edits(run, thread, step)?
+            content.arguments = edits(run, root, thread, step)?
         }
         (Basis::Kind, Some(tool)) if matches!(tool.kind, ToolKind::Edit | ToolKind::Execute) => {
             content.arguments = portable(&tool.subject)
@@ -143,7 +148,7 @@ pub(super) fn content(run: &Run, thread: &Thread, step: &Step, basis: Basis) -> 
         (Basis::Call, Some(tool)) => {
             content.arguments = run
                 .tool_call(thread, step)?
-                .map(|call| portable(&arguments(&call.input, tool.is_shell)))
+                .map(|call| portable(&arguments(call)))
                 .unwrap_or_default();
             content.result = run
                 .tool_result(thread, step)?
@@ -165,20 +170,24 @@ pub(super) fn content(run: &Run, thread: &Thread, step: &Step, basis: Basis) -> 
     Ok(content)
 }
 
-fn arguments(input: &Json, is_shell: bool) -> String {
-    let mut value = input.to_value();
+/// A shell's other arguments are captions, timeouts and process ids.
+fn arguments(call: ToolCall) -> String {
+    if let Action::Shell { command, .. } = call.action {
+        return command;
+    }
+    let mut value = call.input.to_value();
     value.sort_all_objects();
     if let Value::Object(fields) = &mut value {
-        fields.retain(|name, _| !(is_shell && CAPTIONS.contains(&name.as_str())));
+        fields.retain(|name, _| !BOOKKEEPING.contains(&name.as_str()));
     }
     Json::of(&value).readable()
 }
 
 /// The lines that an edit changes, which are the same whatever tool makes it.
-fn edits(run: &Run, thread: &Thread, step: &Step) -> Result<String> {
+fn edits(run: &Run, root: Option<&str>, thread: &Thread, step: &Step) -> Result<String> {
     let mut text = String::new();
     for change in file_diffs(run, thread, step)? {
-        text += &format!("{}\n", change.path);
+        text += &format!("{}\n", path::within_run(root, &change.path));
         let lines = change
             .diff
             .iter()

@@ -2,7 +2,7 @@
 
 mod acts;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -16,7 +16,7 @@ use super::measures::Measures;
 use super::notebook::{CallStatus, step_title};
 use super::stats::Prices;
 use crate::model::text::one_line;
-use crate::model::{Scope, Seq, Voice, parallel};
+use crate::model::{Scope, Seq, Voice, parallel, path};
 use crate::run::{Effect, FileState, Run, StageKind};
 
 /// After this the alignment is still right, but may not be the closest.
@@ -121,7 +121,7 @@ impl Comparison {
             &mut pairs,
         );
         let side = |run, act: Option<&Act<'_>>| act.map(|act| place(run, act)).transpose();
-        let mut changes = Vec::new();
+        let (mut changes, roots) = (Vec::new(), [a, b].map(Run::likely_root));
         for (first, second) in pairs
             .iter()
             .map(|(i, j)| (i.and_then(|i| old.get(i)), j.and_then(|j| new.get(j))))
@@ -135,8 +135,8 @@ impl Comparison {
             };
             if let Some((first, second)) = first.zip(second) {
                 let (before, after) = (
-                    acts::content(a, first.thread, first.step, by)?,
-                    acts::content(b, second.thread, second.step, by)?,
+                    acts::content(a, roots[0], first.thread, first.step, by)?,
+                    acts::content(b, roots[1], second.thread, second.step, by)?,
                 );
                 let diff = |old: &str, new: &str| (old != new).then(|| LineDiff::between(old, new));
                 (change.arguments, change.result) = (
@@ -275,31 +275,37 @@ fn place(
     })
 }
 
+/// The files that a run changed, by their names within its folder, each with the run's own name for it.
+fn changed_files(run: &Run) -> BTreeMap<&str, &str> {
+    let (root, all) = (
+        run.likely_root(),
+        run.threads().iter().flat_map(|thread| &thread.files),
+    );
+    let changed =
+        all.filter(|(_, touches)| touches.iter().any(|touch| touch.effect != Effect::Read));
+    changed
+        .map(|(name, _)| (path::within_run(root, name), name.as_str()))
+        .collect()
+}
+
 fn files(a: &Run, b: &Run) -> Result<Vec<FileChange>> {
-    let [in_a, in_b] = [a, b].map(|run| {
-        let all = run.threads().iter().flat_map(|thread| &thread.files);
-        BTreeSet::from_iter(
-            all.filter(|(_, touches)| touches.iter().any(|touch| touch.effect != Effect::Read))
-                .map(|(name, _)| name),
-        )
-    });
+    let (in_a, in_b) = (changed_files(a), changed_files(b));
     let mut changes = Vec::new();
-    for &name in in_a.union(&in_b) {
-        let content = |run: &Run| {
-            run.file_after(&run.file_moments(name, None)).map(
-                |FileState {
-                     content, exists, ..
-                 }| content.or((exists == Some(false)).then(String::new)),
-            )
+    for &name in BTreeSet::from_iter(in_a.keys().chain(in_b.keys())) {
+        let content = |run: &Run, own: Option<&&str>| {
+            let FileState {
+                content, exists, ..
+            } = run.file_after(&run.file_moments(own.unwrap_or(&name), None))?;
+            anyhow::Ok(content.or((exists == Some(false)).then(String::new)))
         };
-        let contents = content(a)?.zip(content(b)?);
-        let (changed_in_a, changed_in_b) = (in_a.contains(name), in_b.contains(name));
+        let contents = content(a, in_a.get(name))?.zip(content(b, in_b.get(name))?);
+        let (changed_in_a, changed_in_b) = (in_a.contains_key(name), in_b.contains_key(name));
         if contents
             .as_ref()
             .map_or(changed_in_a != changed_in_b, |(old, new)| old != new)
         {
             changes.push(FileChange {
-                path: name.clone(),
+                path: name.to_owned(),
                 changed_in_a,
                 changed_in_b,
                 diff: contents.map(|(old, new)| LineDiff::between(&old, &new)),

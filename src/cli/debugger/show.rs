@@ -125,10 +125,26 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     );
     let mut chosen = Vec::from_iter(notebook.all().filter(|at| args.covers(thread, at)));
     args.limit.apply(&mut chosen, "stages", &mut app.ui);
-    shown.stages = chosen
-        .iter()
-        .map(|at| notebook.cell(Cursor::on(at.index), Detail::Brief))
-        .collect::<Result<_>>()?;
+    let mut warnings = indexmap::IndexSet::new();
+    for at in &chosen {
+        shown
+            .stages
+            .push(match notebook.cell(Cursor::on(at.index), Detail::Brief) {
+                Ok(cell) => cell,
+                Err(error) => {
+                    warnings.insert(error.to_string());
+                    Cell {
+                        heading: notebook.heading(at.index)?,
+                        plan: None,
+                        steps: Vec::new(),
+                    }
+                }
+            });
+    }
+    warnings.iter().for_each(|cause| {
+        app.ui
+            .warn(format_args!("some stages lack their text: {cause}"))
+    });
     app.report(&shown, |ui, shown| print(ui, shown, layout))?;
     if !app.globals.json {
         app.ui.hint(if chosen.is_empty() {

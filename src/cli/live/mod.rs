@@ -1,10 +1,18 @@
+//! Runs that are going on.
+
+mod record;
+
 use anyhow::Result;
 
 use super::{App, Exit};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Record(record::Args),
+}
 
-pub fn run(_app: &mut App, command: Command) -> Result<Exit> {
-    match command {}
+pub fn run(app: &mut App, command: Command) -> Result<Exit> {
+    match command {
+        Command::Record(args) => record::run(app, args),
+    }
 }

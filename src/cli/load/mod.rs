@@ -39,6 +39,9 @@ pub struct Args {
     /// Exit with 1 if any record is damaged
     #[arg(long)]
     strict: bool,
+    /// Collect the runs that the agent of this configured source lists
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["paths", "watch", "full", "space"])]
+    source: Option<String>,
     /// Go on loading what changes, until interrupted
     #[arg(long, conflicts_with_all = ["strict", "space"])]
     watch: bool,
@@ -49,6 +52,9 @@ pub struct Args {
 pub fn run(app: &mut App, args: Args) -> Result<Exit> {
     if args.journal.is_given() {
         return journal::run(app, &args.journal, &args.paths);
+    }
+    if let Some(name) = &args.source {
+        return collect(app, name, args.strict);
     }
     let store = app.writable_store()?;
     let bar = progress_bar()?;
@@ -82,6 +88,29 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
     }
     Ok(Exit::no_if(
         args.strict && outcome::has_damage(&store, &report)?,
+    ))
+}
+
+fn collect(app: &mut App, name: &str, is_strict: bool) -> Result<Exit> {
+    let source = app.config()?.source(name)?;
+    let (report, collection) = live::drivers::collect(&app.writable_store()?, &source, None)?;
+    collection
+        .errors
+        .iter()
+        .for_each(|error| app.ui.warn(error));
+    if !collection.complete {
+        app.ui
+            .warn("the collection is not complete, so no run was marked deleted");
+    }
+    if app.globals.json {
+        let mut document = outcome::to_json(&report);
+        document["collection"] = serde_json::to_value(&collection)?;
+        app.ui.json(&document)?;
+    } else {
+        outcome::print(app, &report, None)?;
+    }
+    Ok(Exit::no_if(
+        is_strict && !(collection.complete && report.damaged.is_empty()),
     ))
 }
 

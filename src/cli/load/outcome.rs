@@ -132,7 +132,7 @@ fn counts(report: &Report) -> String {
     line
 }
 
-fn to_json(report: &Report) -> Value {
+pub fn to_json(report: &Report) -> Value {
     let runs: Vec<Value> = report
         .runs
         .iter()

@@ -85,6 +85,7 @@ impl Walk<'_> {
         let (run, thread) = (self.run, self.thread);
         Ok(match &event.fact {
             Fact::Text(text) => {
+                while self.texts.next_if(|step| step.seq < event.seq).is_some() {}
                 let starts_here =
                     |step: &&Step| step.seq == event.seq && step.voice() == Some(text.voice);
                 let Some(step) = self.texts.next_if(starts_here) else {

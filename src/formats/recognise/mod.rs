@@ -82,6 +82,20 @@ pub fn whole_file(bytes: &[u8], forced: Option<&'static Format>) -> Result<Vec<P
     Ok(parts)
 }
 
+/// The items of a document that is known to hold one scope of one run in this format.
+pub fn items_of(format: &str, json: &str) -> Result<Vec<String>> {
+    match whole_file(json.as_bytes(), super::named(format))?
+        .into_iter()
+        .next()
+    {
+        Some(Part {
+            records: Records::Items(items),
+            ..
+        }) => Ok(items),
+        _ => bail!("it is no document of {format}"),
+    }
+}
+
 /// The runs in an agent's SQLite database, which is opened read-only; `None` if it is no agent's.
 pub fn database(path: &Path) -> Result<Option<(&'static Format, Vec<Items>)>> {
     super::opencode::database::read(path)

@@ -44,6 +44,19 @@ pub fn fold(archive: Arc<Archive>, cut: Option<(usize, Seq)>) -> Result<Run> {
     for lane in (0..archive.lanes().len()).filter(|&lane| lane != cut_lane) {
         fold.add_lane(&archive, lane, 1, limit)?;
     }
+    complete(fold, archive)
+}
+
+/// Each lane up to a seq of its own.
+pub fn up_to(archive: Arc<Archive>, head_of: impl Fn(&Scope) -> Seq) -> Result<Run> {
+    let mut fold = Fold::new();
+    for (index, lane) in archive.lanes().iter().enumerate() {
+        fold.add_lane(&archive, index, 1, Limit::Seq(head_of(&lane.scope)))?;
+    }
+    complete(fold, archive)
+}
+
+fn complete(mut fold: Fold, archive: Arc<Archive>) -> Result<Run> {
     fold.add_side_files(&archive)?;
     let published = super::Published::of(archive.row());
     let recorded = fold

@@ -1,0 +1,10 @@
+//! Letting a model investigate a run through tools that can only read.
+
+pub mod conversation;
+pub mod mcp;
+pub mod model;
+mod tools;
+mod turn;
+
+pub use self::tools::Toolbox;
+pub use self::turn::{Limits, Question, ask};

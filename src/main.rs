@@ -1,7 +1,5 @@
 //! A command-line debugger for AI agent runs. `docs/architecture.md` maps the folders.
 
-#![allow(dead_code, unused_imports)]
-
 mod analysis;
 mod cli;
 mod diagnose;
@@ -13,6 +11,7 @@ mod live;
 mod model;
 mod redact;
 mod run;
+mod server;
 mod space;
 mod store;
 mod term;

@@ -85,6 +85,11 @@ impl Stops {
         self.0 & (1 << stop as u8) != 0
     }
 
+    /// A bit for each of [`Stop::ALL`], the lowest first.
+    pub fn bits(self) -> u8 {
+        self.0
+    }
+
     pub fn meets(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }

@@ -107,7 +107,7 @@ impl Timeline {
             events: counts.values().sum(),
             duration_ms: newest.zip(oldest).and_then(|(end, start)| end.since(start)),
             counts,
-            rows: if filter.unfolded { rows } else { fold(rows) },
+            rows: if filter.unfolded { rows } else { fold(&rows) },
         })
     }
 }
@@ -234,25 +234,32 @@ fn describe(fact: &Fact) -> String {
     }
 }
 
+/// The rows in stretches, each with whether it is enough like deltas to fold into one row.
+pub fn runs_of_deltas(rows: &[Row]) -> impl Iterator<Item = (&[Row], bool)> {
+    let stretches =
+        rows.chunk_by(|a, b| a.delta.is_some() && (&a.delta, &a.kind) == (&b.delta, &b.kind));
+    stretches.map(|stretch| (stretch, stretch.len() >= MIN_FOLDED))
+}
+
 /// Folds like deltas that are adjacent after filtering. The row keeps the first one's gap.
-fn fold(rows: Vec<Row>) -> Vec<Row> {
+fn fold(rows: &[Row]) -> Vec<Row> {
     let mut folded = Vec::new();
-    let mut rows = rows.into_iter().peekable();
-    while let Some(mut first) = rows.next() {
-        let is_like = |row: &Row| {
-            first.delta.is_some() && (&row.delta, &row.kind) == (&first.delta, &first.kind)
-        };
-        let mut rest = Vec::from_iter(std::iter::from_fn(|| rows.next_if(is_like)));
-        if rest.len() + 1 >= MIN_FOLDED {
-            for row in rest.drain(..) {
-                (first.count, first.last_seq) = (first.count + 1, row.seq);
-                first.bytes += row.bytes;
-            }
-            let delta = first.delta.as_deref().unwrap_or_default();
-            first.summary = format!("{} × {} ({delta})", first.kind, first.count);
+    for (stretch, folds) in runs_of_deltas(rows) {
+        match stretch {
+            [first, .., last] if folds => folded.push(Row {
+                last_seq: last.seq,
+                count: stretch.len(),
+                bytes: stretch.iter().map(|row| row.bytes).sum(),
+                summary: format!(
+                    "{} × {} ({})",
+                    first.kind,
+                    stretch.len(),
+                    first.delta.as_deref().unwrap_or_default()
+                ),
+                ..first.clone()
+            }),
+            _ => folded.extend_from_slice(stretch),
         }
-        folded.push(first);
-        folded.append(&mut rest);
     }
     folded
 }

@@ -9,7 +9,7 @@ use super::{App, Exit, complete};
 use crate::analysis::stats;
 use crate::analysis::timeline::Filter;
 use crate::export::otlp::{self, Collector};
-use crate::export::{Exporter, Format, Privacy, Selection, Transcript, patch};
+use crate::export::{Exporter, Format, Privacy, Selection, Transcript, page, patch};
 use crate::model::text::plural;
 use crate::model::{Seq, safe};
 use crate::run::Run;
@@ -206,6 +206,10 @@ fn write(
 ) -> Result<()> {
     match (format, args.runs.as_slice()) {
         (Format::Raw, [name]) => write_raw(app, args, &app.run(name)?, out),
+        (Format::Html, [name]) => {
+            let (run, selection) = args.narrow(app.run(name)?)?;
+            Ok(out.write_all(page::offline(run, &selection, privacy)?.as_bytes())?)
+        }
         (Format::Patch, [name]) => write_patch(app, args, app.run(name)?, privacy, out),
         _ => {
             let mut exporter = Exporter::new(format, out, args.runs.len() != 1)?;

@@ -4,6 +4,7 @@ mod atif;
 mod csv;
 pub mod markdown;
 pub mod otlp;
+pub mod page;
 pub mod patch;
 mod privacy;
 pub mod report;

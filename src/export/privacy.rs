@@ -40,6 +40,13 @@ impl Privacy {
         }
     }
 
+    /// Whether the run that was studied holds any secret.
+    pub fn has_met_secrets(&self) -> bool {
+        self.redactor
+            .as_ref()
+            .is_some_and(Redactor::has_met_secrets)
+    }
+
     pub fn has_redacted(&self) -> bool {
         self.redactor
             .as_ref()

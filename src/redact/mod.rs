@@ -37,6 +37,7 @@ pub struct Redactor {
     homes: Homes,
     /// Secrets that were seen elsewhere, each with its kind and whether a pattern finds it on its own.
     learned: BTreeMap<String, (&'static str, bool)>,
+    has_met_secrets: bool,
     replaced: FxHashSet<String>,
 }
 
@@ -129,6 +130,11 @@ impl Redactor {
     /// Drops what was learned, which slows every search, when moving on to another run.
     pub fn forget(&mut self) {
         self.learned.clear();
+        self.has_met_secrets = false;
+    }
+
+    pub fn has_met_secrets(&self) -> bool {
+        self.has_met_secrets
     }
 
     /// Notes the secrets in a value, so that they are also found where nothing marks them as such.
@@ -153,6 +159,15 @@ impl Redactor {
     }
 
     fn remember(&mut self, kind: &'static str, secret: &str) {
+        self.has_met_secrets = true;
+        // A diff shows the lines of a key apart.
+        if secret.contains('\n') {
+            let lines = secret
+                .lines()
+                .filter_map(|line| line.split_whitespace().last())
+                .filter(|line| line.len() >= HASHED_FROM);
+            lines.for_each(|line| self.remember(kind, line));
+        }
         if plausible::is_distinctive(secret) && !self.learned.contains_key(secret) {
             let shaped = self
                 .matches(secret)
@@ -186,18 +201,6 @@ impl Redactor {
     pub fn in_place(&mut self, text: &mut String) {
         if let Cow::Owned(redacted) = self.text(text) {
             *text = redacted;
-        }
-    }
-
-    /// Redacts the pieces of a streamed text as one. A placeholder goes where its secret starts.
-    pub fn fragments(&mut self, fragments: &mut [&mut String]) {
-        let whole: String = fragments.iter().map(|fragment| fragment.as_str()).collect();
-        let edits = self.edits(&whole);
-        let mut start = 0;
-        for fragment in fragments.iter_mut().filter(|_| !edits.is_empty()) {
-            let end = start + fragment.len();
-            **fragment = apply(&whole, start..end, &edits);
-            start = end;
         }
     }
 

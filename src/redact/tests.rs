@@ -99,16 +99,6 @@ fn escapes_in_nested_json_hide_nothing() {
 }
 
 #[test]
-fn a_secret_is_found_across_any_split() {
-    let text = "é in /home/dev/app: PASSWORD=teatime é";
-    for cut in (0..text.len()).filter(|&cut| text.is_char_boundary(cut)) {
-        let (mut head, mut tail) = (text[..cut].to_owned(), text[cut..].to_owned());
-        redactor().fragments(&mut [&mut head, &mut tail]);
-        assert_eq!(head + &tail, "é in ~/app: PASSWORD=[REDACTED:secret] é");
-    }
-}
-
-#[test]
 fn a_runs_own_home_folder_is_hidden_too() {
     let mut redactor = redactor();
     redactor.hide_home_of(r"C:\Users\dev\app");

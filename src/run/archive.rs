@@ -135,6 +135,11 @@ impl Archive {
         self.format
     }
 
+    /// Changes whenever a record is added.
+    pub fn version(&self) -> String {
+        self.lanes.iter().map(Lane::head).sum::<Seq>().to_string()
+    }
+
     pub fn lanes(&self) -> &[Lane] {
         &self.lanes
     }

@@ -30,11 +30,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use archive::{Archive, Records};
-pub use bodies::TestRun;
+pub use archive::Archive;
 pub use context::{Context, Entry};
 pub use decoder::{Decoder, Record, line_ranges};
-pub use entities::{Entity, Revision, raw_value};
+pub use entities::{Entity, raw_value};
 pub use file_state::FileState;
 pub use files::{Moment, MomentKind};
 pub use findings::{Code, Finding};
@@ -96,15 +95,6 @@ impl Run {
         })
     }
 
-    /// The run with whatever has been stored since it was opened.
-    pub fn reopen(&self) -> Result<Self> {
-        let store = self.archive.store();
-        let row = store
-            .run(self.id())?
-            .ok_or_else(|| anyhow::anyhow!("run {} is no longer in the store", self.id()))?;
-        Self::open(store, row)
-    }
-
     pub fn id(&self) -> &str {
         &self.archive.row().id
     }
@@ -115,10 +105,6 @@ impl Run {
 
     pub fn archive(&self) -> &Arc<Archive> {
         &self.archive
-    }
-
-    pub fn flaws(&self) -> &Flaws {
-        &self.flaws
     }
 
     pub fn threads(&self) -> &[Thread] {

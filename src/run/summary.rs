@@ -99,6 +99,14 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Whether it seems to be going on: it is unfinished, and was active in the last two minutes.
+    pub fn is_live(&self) -> bool {
+        let is_recent = self
+            .updated_at
+            .is_some_and(|updated| Time::now().millis().abs_diff(updated.millis()) < 120_000);
+        is_recent && matches!(self.status, Status::Active | Status::Unknown)
+    }
+
     /// Of the views of one conversation, the least is the one to count.
     pub fn view_rank(&self) -> (Writing, usize) {
         let found = formats::all()

@@ -180,6 +180,13 @@ pub struct Touch {
     pub(super) is_copy: bool,
 }
 
+impl Call {
+    /// Whether a record of its own holds what it was sent.
+    pub fn has_request(&self) -> bool {
+        self.request.is_some()
+    }
+}
+
 impl Step {
     pub fn tool(&self) -> Option<&Tool> {
         match &self.kind {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use crate::run::{Run, Summary};
+use crate::run::Summary;
 use crate::store::{RunRow, Store};
 
 /// Enough for a screen in one query; each further page is larger.
@@ -27,10 +27,6 @@ impl Listed {
         let summary = serde_json::from_str(json)
             .context("the store's index is damaged; run `agentdbg verify --rebuild`")?;
         Ok(Self { pk, summary })
-    }
-
-    pub fn open(&self, store: &Store) -> Result<Run> {
-        Run::open(store, self.row(store)?)
     }
 
     pub fn row(&self, store: &Store) -> Result<RunRow> {

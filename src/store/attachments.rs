@@ -48,14 +48,6 @@ impl Store {
         })
     }
 
-    pub fn runs_with_side_files(&self) -> Result<Vec<i64>> {
-        self.rows(
-            "SELECT DISTINCT run FROM attachment WHERE kind = 'side'",
-            [],
-            |row| row.get(0),
-        )
-    }
-
     pub fn attachment_bytes(&self, attachment: &Attachment) -> Result<Vec<u8>> {
         let zstd = self.row(
             "SELECT zstd FROM attachment WHERE pk = ?",

@@ -24,7 +24,7 @@ pub use chunks::{Chunk, ChunkIndex, Tail};
 pub use journal::{CATALOG, Document, JournalInfo, Op, Revision};
 pub use packing::{Hash, Packed, Packer, unpack};
 pub use runs::RunRow;
-pub use sources::{FileStamp, KnownFile, Sighting, Source};
+pub use sources::{FileStamp, KnownFile, Source};
 pub use writer::Writer;
 
 /// Writers queue on a lock of their own, so this wait only covers a checkpoint or a recovery.

@@ -1,5 +1,22 @@
-//! The real binary, run as a user would run it, in a home folder of its own.
+//! Tests of the binary, as a user or a script runs it.
 
-#![allow(dead_code)]
-
+mod address;
+mod ask;
+mod care;
+mod debugger;
+mod durability;
+mod export;
+mod fabric;
+mod formats;
+mod gate;
+mod http;
+mod keys;
+mod live;
+mod load;
+mod manual;
+mod search;
+#[cfg(unix)]
+mod send;
+mod serve;
 mod support;
+mod trace;

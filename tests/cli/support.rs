@@ -28,6 +28,42 @@ pub fn json_lines<'a>(records: impl IntoIterator<Item = &'a Value>) -> String {
         .collect()
 }
 
+pub fn good_run() -> String {
+    repository_file("examples/good-run.jsonl")
+}
+
+pub fn bad_run() -> String {
+    repository_file("examples/bad-run.jsonl")
+}
+
+/// One key of each row.
+pub fn column(rows: &Value, key: &str) -> Vec<Value> {
+    rows.as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row[key].clone())
+        .collect()
+}
+
+/// Waits for what another process is about to do. The limit only keeps a broken test from hanging.
+#[track_caller]
+pub fn eventually(mut is_done: impl FnMut() -> bool) {
+    let started = std::time::Instant::now();
+    while !is_done() {
+        assert!(started.elapsed().as_secs() < 120, "it never happened");
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+}
+
+/// A process that is killed when the test ends, however it does.
+pub struct Running(pub std::process::Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
 /// Property tests run the same few cases every time.
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     proptest::test_runner::Config {
@@ -103,6 +139,60 @@ impl Machine {
 
     pub fn run(&self, arguments: &[&str]) -> Output {
         self.command(arguments).output().unwrap().into()
+    }
+
+    /// Starts a command with pipes for its input and output.
+    pub fn start(&self, arguments: &[&str]) -> Running {
+        let mut command = self.command(arguments);
+        Running(
+            command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        )
+    }
+
+    /// The user's own config file.
+    pub fn configure(&self, toml: &str) {
+        let folder = if cfg!(target_os = "macos") {
+            "Library/Application Support"
+        } else {
+            ".config"
+        };
+        self.write(&format!("{folder}/agentdbg/config.toml"), toml);
+    }
+
+    /// The counts of `stats`.
+    pub fn totals(&self) -> Value {
+        let stats = self.json(&["stats"]);
+        [
+            "runs",
+            "prompts",
+            "modelCalls",
+            "toolCalls",
+            "failedToolCalls",
+            "tokens",
+        ]
+        .map(|key| stats[key].clone())
+        .into()
+    }
+
+    /// A line of `sh`, in which `agentdbg` is the binary under test.
+    #[cfg(unix)]
+    pub fn shell(&self, script: &str) -> Output {
+        let path = format!(
+            "{}:{}",
+            Path::new(BINARY).parent().unwrap().display(),
+            std::env::var("PATH").unwrap()
+        );
+        self.program("sh")
+            .args(["-c", script])
+            .env("PATH", path)
+            .output()
+            .unwrap()
+            .into()
     }
 
     pub fn pipe(&self, input: impl AsRef<[u8]>, arguments: &[&str]) -> Output {

@@ -45,23 +45,35 @@ pub(super) fn numbered(thread: &Thread, number: usize) -> Result<&Call> {
 impl CallDetail {
     /// `number` counts from 1.
     pub fn of(run: &Run, thread: &Thread, number: usize) -> Result<Self> {
-        let call = numbered(thread, number)?;
-        let row = super::rows(run, thread)?
-            .into_iter()
-            .find(|row| row.number == number);
-        let row = row.context("the call has no row")?;
-        let request = run.request(thread, call, run.request_log(thread)?.as_deref())?;
+        Self::each(run, thread, [number])?
+            .next()
+            .context("there is no such call")?
+    }
+
+    pub fn each(
+        run: &Run,
+        thread: &Thread,
+        numbers: impl IntoIterator<Item = usize>,
+    ) -> Result<impl Iterator<Item = Result<Self>>> {
+        let (rows, log) = (super::rows(run, thread)?, run.request_log(thread)?);
         let context_window = thread.about.context_window.filter(|&size| size > 0);
-        Ok(Self {
-            window_share: (row.context.zip(context_window))
-                .map(|(used, size)| used as f64 / size as f64),
-            context_window,
-            row,
-            composition: composition(&request),
-            request,
-            response: run.response(thread, call)?,
-            inactive_tools: run.setup_at(thread, call.seq)?.inactive_tools,
-        })
+        Ok(numbers.into_iter().map(move |number| {
+            let call = numbered(thread, number)?;
+            let row = rows.get(number - 1).context("the call has no row")?.clone();
+            let request = run.request(thread, call, log.as_deref())?;
+            Ok(Self {
+                window_share: row
+                    .context
+                    .zip(context_window)
+                    .map(|(used, size)| used as f64 / size as f64),
+                context_window,
+                row,
+                composition: composition(&request),
+                request,
+                response: run.response(thread, call)?,
+                inactive_tools: run.setup_at(thread, call.seq)?.inactive_tools,
+            })
+        }))
     }
 }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 pub use self::changes::RequestChanges;
-pub use self::detail::{CallDetail, Share};
+pub use self::detail::CallDetail;
 use crate::model::{Fact, Scope, Seq, Time, Usage};
 use crate::run::{Call, Run, Thread};
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::evidence::Claim;
-pub use self::files::{Artifact, ArtifactKind, FileRow};
+pub use self::files::{Artifact, FileRow};
 use super::cursor::{Cursor, Move, Stops};
 use super::notebook::{CallStatus, FileDiff, Notebook, StageRef, file_diffs, plan_seq};
 use crate::model::{Action, Evidence, PlanItem, Scope, Seq, Time};
@@ -203,6 +203,23 @@ impl Notebook {
         stops: Stops,
         limit: usize,
     ) -> Result<Inspection> {
+        let prior = self.moved(cursor, Move::PreviousStop, stops);
+        self.inspect_since(
+            cursor,
+            tab,
+            if prior == cursor { 0 } else { prior.stage + 1 },
+            limit,
+        )
+    }
+
+    /// As [`Self::inspect`], given the first stage after the prior stop.
+    pub fn inspect_since(
+        &self,
+        cursor: Cursor,
+        tab: Tab,
+        first: usize,
+        limit: usize,
+    ) -> Result<Inspection> {
         let here = self.existing(cursor.stage)?;
         let last_seq = self.place(cursor)?.last_seq;
         let past = Past {
@@ -215,8 +232,6 @@ impl Notebook {
         let mut omitted = 0;
         let panel = match tab {
             Tab::Changes => {
-                let prior = self.moved(cursor, Move::PreviousStop, stops);
-                let first = if prior == cursor { 0 } else { prior.stage + 1 };
                 let changes = |(thread, step): &Reached<'_>| {
                     step.tool().is_some_and(|tool| thread.changes_files(tool))
                 };

@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result};
 use serde::Serialize;
 
 pub(super) use self::cell::plan_seq;
-pub use self::cell::{CallView, Cell, Detail, Note, StepView};
+pub use self::cell::{Cell, Detail, Note, StepView};
 pub use self::changes::{FileDiff, file_diffs};
 use super::cursor::{Cursor, Stop, Stops};
 use crate::model::text::{one_line, plural};

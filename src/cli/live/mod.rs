@@ -1,6 +1,7 @@
 //! Runs that are going on.
 
 mod record;
+mod serve;
 
 use anyhow::Result;
 
@@ -9,10 +10,12 @@ use super::{App, Exit};
 #[derive(clap::Subcommand)]
 pub enum Command {
     Record(record::Args),
+    Serve(serve::Args),
 }
 
 pub fn run(app: &mut App, command: Command) -> Result<Exit> {
     match command {
         Command::Record(args) => record::run(app, args),
+        Command::Serve(args) => serve::run(app, &args),
     }
 }

@@ -11,7 +11,6 @@ use anyhow::Result;
 use serde::Serialize;
 
 pub use self::sessions::{Publication, Session};
-pub use self::status::Status;
 use super::links::Link;
 use super::value::Value;
 use super::{Entity, Seq, SpaceFile};

@@ -7,7 +7,7 @@ mod targets;
 mod tests;
 
 pub use matching::{Match, Matcher};
-pub use resolve::{Reason, Resolver, Unresolved, Used};
+pub use resolve::{Resolver, Unresolved, Used};
 pub use targets::Reach;
 
 use super::value::{Text, Value};

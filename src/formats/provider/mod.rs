@@ -10,7 +10,7 @@ mod tests;
 use serde_json::Value;
 
 pub use content::{image, message, parts, text};
-pub use response::{Response, response, usage};
+pub use response::{Response, response};
 
 use crate::model::{Evidence, Json, Message, Part, Request, Role, ToolSpec};
 

@@ -13,7 +13,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::collect::{Collection, collect};
+pub use self::collect::collect;
 use self::peer::{Peer, Refusal};
 use super::command::{Command, Failure, Kind, Status};
 

@@ -1,0 +1,108 @@
+//! What is written about the command line stays true of it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use crate::support::{Machine, repository_file};
+
+const COMPLETIONS: [(&str, &str); 4] = [
+    ("bash", "agentdbg.bash"),
+    ("zsh", "_agentdbg"),
+    ("fish", "agentdbg.fish"),
+    ("powershell", "_agentdbg.ps1"),
+];
+
+fn files(folder: &Path) -> BTreeMap<String, String> {
+    let paths = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    paths
+        .map(|path| {
+            (
+                path.file_name().unwrap().to_string_lossy().into_owned(),
+                String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned(),
+            )
+        })
+        .collect()
+}
+
+#[test]
+fn the_completions_and_man_pages_are_current() {
+    let machine = Machine::new();
+    machine.ok(&["man", "-o", "man"]);
+    for (shell, name) in COMPLETIONS {
+        machine.write(
+            &format!("completions/{name}"),
+            machine.ok(&["completions", shell]),
+        );
+    }
+    for folder in ["man", "completions"] {
+        let (generated, committed) = (files(&machine.path(folder)), repository_file(folder));
+        if std::env::var_os("UPDATE_GENERATED").is_some() {
+            fs::create_dir_all(&committed).unwrap();
+            generated
+                .iter()
+                .for_each(|(name, text)| fs::write(format!("{committed}/{name}"), text).unwrap());
+        }
+        assert!(
+            generated == files(committed.as_ref()),
+            "{folder}/ is stale; run `UPDATE_GENERATED=1 cargo test`"
+        );
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn tab_offers_runs_entities_and_scopes_in_bash() {
+    let machine = Machine::new();
+    let id = machine.load(&crate::support::bad_run());
+    let offered = |words: &str| {
+        let script = format!(
+            "source {}; COMP_WORDS=(agentdbg {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); COMP_TYPE=9; \
+             $(complete -p agentdbg | sed 's/.*-F \\([^ ]*\\).*/\\1/') agentdbg \"${{COMP_WORDS[COMP_CWORD]}}\"; echo \"${{COMPREPLY[@]}}\"",
+            repository_file("completions/agentdbg.bash")
+        );
+        machine.write("tab.bash", script);
+        machine.shell("bash tab.bash").stdout.trim().to_owned()
+    };
+    assert_eq!(offered("valu"), "value-at");
+    assert_eq!(offered(&format!("show {}", &id[..3])), id);
+    assert_eq!(offered("history last con"), "context");
+    assert_eq!(offered("cat last src/t"), "src/todo.js");
+    assert_eq!(offered("value-at last usage --scope s"), "space");
+}
+
+/// In a `console` block, each line after `$ ` is run, and the lines under it must be in its output.
+#[cfg(unix)]
+#[test]
+fn the_commands_in_the_readme_and_docs_work() {
+    let docs = files(repository_file("docs").as_ref());
+    for page in [fs::read_to_string(repository_file("README.md")).unwrap()]
+        .iter()
+        .chain(docs.values())
+    {
+        let machine = Machine::new();
+        std::os::unix::fs::symlink(repository_file("examples"), machine.path("examples")).unwrap();
+        let blocks = page
+            .split("```console")
+            .skip(1)
+            .filter_map(|rest| rest.split("```").next());
+        for example in blocks.flat_map(|block| block.split("\n$ ").skip(1)) {
+            let (command, shown) = example.split_once('\n').unwrap_or((example, ""));
+            let output = machine.shell(&command.replace("cargo run --release --", "agentdbg"));
+            let printed = output.stdout + &output.stderr;
+            assert!(
+                output.code < Some(2) || shown.contains("error:"),
+                "{command}: {printed}"
+            );
+            for part in shown.lines().flat_map(|line| line.split('…')) {
+                assert!(
+                    printed.contains(part.trim()),
+                    "`{command}` no longer prints `{part}`:\n{printed}"
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,159 @@
+use std::io::{BufRead, BufReader, Write};
+
+use serde_json::{Value, json};
+
+use crate::http::exchange;
+use crate::support::{Machine, Running, bad_run, eventually};
+
+struct Served {
+    address: String,
+    token: String,
+    _running: Running,
+}
+
+fn serve(machine: &Machine, flags: &[&str]) -> Served {
+    let mut running = machine.start(&[&["serve", "--port", "0"], flags].concat());
+    let url = BufReader::new(running.0.stdout.take().unwrap())
+        .lines()
+        .next()
+        .unwrap()
+        .unwrap();
+    let (address, token) = url
+        .trim_start_matches("http://")
+        .split_once("/?token=")
+        .unwrap();
+    Served {
+        address: address.to_owned(),
+        token: token.to_owned(),
+        _running: running,
+    }
+}
+
+impl Served {
+    fn get(&self, path: &str, headers: &str) -> (u16, String) {
+        exchange(
+            &self.address,
+            &format!("GET {path} HTTP/1.1\r\n{headers}"),
+            b"",
+        )
+    }
+
+    fn export(&self, headers: &str, body: &[u8]) -> u16 {
+        exchange(
+            &self.address,
+            &format!("POST /v1/traces HTTP/1.1\r\nhost: localhost\r\n{headers}"),
+            body,
+        )
+        .0
+    }
+}
+
+#[test]
+fn only_the_page_that_has_the_token_is_answered() {
+    let machine = Machine::new();
+    let id = machine.load(&bad_run());
+    let served = serve(&machine, &[]);
+    assert!(served.address.starts_with("127.0.0.1:"));
+    let (path, host) = (
+        format!("/api/runs?token={}", served.token),
+        format!("host: {}", served.address),
+    );
+    let (status, answer) = served.get(&path, &host);
+    assert!(status == 200 && answer.contains(&id) && answer.contains("default-src 'none'"));
+    let refusals = [
+        served.get("/api/runs", &host),
+        served.get("/?token=wrong", &host),
+        served.get(&path, "host: attacker.example"),
+        served.get(&path, &format!("{host}\r\norigin: http://localhost:1")),
+        served.get(
+            &format!(
+                "/api/runs/{}/outline?token={}",
+                bad_run().replace('/', "%2F"),
+                served.token
+            ),
+            &host,
+        ),
+    ];
+    assert_eq!(
+        refusals.map(|(status, _)| status),
+        [401, 401, 403, 403, 400]
+    );
+    assert_eq!(served.export("content-type: application/json", b"{}"), 404);
+}
+
+fn spans(spans: Value) -> Vec<u8> {
+    json!({ "resourceSpans": [{ "scopeSpans": [{ "spans": spans }] }] })
+        .to_string()
+        .into_bytes()
+}
+
+fn span(id: u8, parent: &str, attributes: Value) -> Value {
+    let typed = |value: &Value| {
+        if value.is_string() {
+            json!({ "stringValue": value })
+        } else {
+            json!({ "intValue": value })
+        }
+    };
+    let attributes = Vec::from_iter(
+        attributes
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(key, value)| json!({ "key": key, "value": typed(value) })),
+    );
+    json!({ "traceId": "ab".repeat(16), "spanId": format!("{id:016x}"), "parentSpanId": parent, "name": "step", "startTimeUnixNano": format!("17000000{id:02}000000000"), "attributes": attributes })
+}
+
+#[test]
+fn a_trace_that_arrives_in_pieces_is_one_run_counted_once() {
+    let machine = Machine::new();
+    let served = serve(&machine, &["--otlp"]);
+    let child = spans(json!([span(
+        2,
+        "0000000000000001",
+        json!({ "gen_ai.operation.name": "chat", "gen_ai.usage.input_tokens": 5 })
+    )]));
+    let root = spans(json!([span(
+        1,
+        "",
+        json!({ "gen_ai.operation.name": "invoke_agent", "gen_ai.usage.input_tokens": 5, "gen_ai.conversation.id": "c" })
+    )]));
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(&root).unwrap();
+    assert_eq!(served.export("content-type: application/json", &child), 200);
+    eventually(|| machine.json(&["stats"])["runs"] == 1);
+    assert_eq!(
+        served.export(
+            "content-type: application/json\r\ncontent-encoding: gzip",
+            &gzip.finish().unwrap()
+        ),
+        200
+    );
+    assert_eq!(served.export("content-type: application/json", &child), 200);
+    let stats = machine.json(&["stats"]);
+    assert_eq!(
+        json!([stats["runs"], stats["modelCalls"], stats["tokens"]["input"]]),
+        json!([1, 1, 5])
+    );
+
+    assert_eq!(served.export("content-type: text/plain", &child), 415);
+    assert_eq!(
+        served.export("content-type: application/x-protobuf", b"\xff\xff"),
+        400
+    );
+    assert_eq!(
+        served.export(
+            "content-type: application/json\r\norigin: https://attacker.example",
+            &child
+        ),
+        403
+    );
+    assert_eq!(
+        served.export(
+            "content-type: application/json",
+            &vec![b' '; (32 << 20) + 1]
+        ),
+        413
+    );
+}

@@ -88,7 +88,8 @@ pub fn completions(app: &mut App, args: &CompletionsArgs) -> Result<Exit> {
     let mut script = Vec::new();
     match args.shell {
         // These call back for each Tab, so that they can offer what is in the store.
-        Shell::Bash | Shell::Zsh | Shell::Fish => {
+        Shell::Bash => script.extend(include_bytes!("complete.bash")),
+        Shell::Zsh | Shell::Fish => {
             let shells = Shells::builtins();
             let shell = shells
                 .completer(&args.shell.to_string())

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{Machine, bad_run, column, good_run, sample};
+use crate::support::{Machine, bad_run, column, good_run, json_lines, sample};
 use crate::trace::Trace;
 
 #[test]
@@ -80,7 +80,17 @@ fn nothing_after_the_cursor_is_in_a_tab() {
 
 #[test]
 fn the_timeline_filters_and_folds() {
-    let (machine, run) = (Machine::new(), sample("agent-loop/trace.json"));
+    let (machine, run) = (Machine::new(), "run.jsonl".to_owned());
+    let delta = |at: u64| json!({ "type": "TEXT_MESSAGE_CONTENT", "messageId": "m", "delta": "a", "timestamp": 1_800_000_000_000 + at });
+    machine.write(
+        &run,
+        json_lines(&[
+            json!({ "type": "RUN_STARTED", "threadId": "t", "runId": "r" }),
+            delta(1),
+            delta(2),
+            delta(3),
+        ]),
+    );
     let rows =
         |flags: &[&str]| machine.json(&[&["timeline", &run], flags].concat())["rows"].clone();
     let (folded, unfolded) = (rows(&[]), rows(&["--no-compact"]));

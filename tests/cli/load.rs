@@ -8,7 +8,7 @@ use crate::trace::Trace;
 
 fn story(session: &str) -> Trace {
     Trace::new(session)
-        .prompt("Fix 語")
+        .prompt(&format!("Fix 語 in {session}"))
         .create("a.txt", "one\ntwo\n")
         .edit("a.txt", "two", "2")
         .shell("npm test", "1 passed")

@@ -60,9 +60,8 @@ fn tab_offers_runs_entities_and_scopes_in_bash() {
     let id = machine.load(&crate::support::bad_run());
     let offered = |words: &str| {
         let script = format!(
-            "source {}; COMP_WORDS=(agentdbg {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); COMP_TYPE=9; \
-             $(complete -p agentdbg | sed 's/.*-F \\([^ ]*\\).*/\\1/') agentdbg \"${{COMP_WORDS[COMP_CWORD]}}\"; echo \"${{COMPREPLY[@]}}\"",
-            repository_file("completions/agentdbg.bash")
+            "{}COMP_LINE='agentdbg {words}'; COMP_POINT=${{#COMP_LINE}}; _agentdbg; echo \"${{COMPREPLY[@]}}\"",
+            machine.ok(&["completions", "bash"])
         );
         machine.write("tab.bash", script);
         machine.shell("bash tab.bash").stdout.trim().to_owned()
@@ -70,6 +69,7 @@ fn tab_offers_runs_entities_and_scopes_in_bash() {
     assert_eq!(offered("valu"), "value-at");
     assert_eq!(offered(&format!("show {}", &id[..3])), id);
     assert_eq!(offered("history last con"), "context");
+    assert_eq!(offered("history last file:src/s"), "src/store.js");
     assert_eq!(offered("cat last src/t"), "src/todo.js");
     assert_eq!(offered("value-at last usage --scope s"), "space");
 }

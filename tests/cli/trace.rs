@@ -107,8 +107,9 @@ impl Trace {
                 .update(trace.id("noise", turn).as_bytes())
                 .finalize_xof()
                 .fill(&mut noise);
+            let prompt = format!("turn {turn} of {}", trace.session);
             trace
-                .prompt(&format!("turn {turn}"))
+                .prompt(&prompt)
                 .shell("ls", &hex::encode(noise))
                 .reply("ok")
         })

@@ -168,7 +168,8 @@ impl Wire {
                 .retain(|part| !matches!(part, Part::ToolCall { .. }));
         }
         if error.is_none() || !response.parts.is_empty() || response.usage.is_some() {
-            let id = Key::of(out.seq.to_le_bytes());
+            // A line may hold several exchanges.
+            let id = Key::of(out.seq.to_le_bytes()).and(out.events.len().to_le_bytes());
             out.push(Fact::ModelCall(ModelCall {
                 model: response.model,
                 usage: response.usage,

@@ -121,7 +121,7 @@ async function command(words: string[], viewer: Viewer): Promise<string> {
 
 export default function agentdbg(pi: ExtensionAPI): void {
   const [recorder, viewer] = [new Recorder(), new Viewer()];
-  const on = pi.on.bind(pi) as (name: string, handler: (event: Event, context: ExtensionContext) => Promise<void>) => void;
+  const on = pi.on.bind(pi) as unknown as (name: string, handler: (event: Event, context: ExtensionContext) => Promise<void>) => void;
   for (const name of EVENTS) {
     // Pi acts on what a handler returns or throws, so this one does neither.
     on(name, async (event, context) => {

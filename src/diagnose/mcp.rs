@@ -30,9 +30,12 @@ struct Server {
     /// The store, with whatever is new.
     open: Box<dyn Fn() -> Result<Store> + Send + Sync>,
     redactor: Option<Redactor>,
-    /// The last run asked about, by its id and its lanes' heads.
-    last: Mutex<Option<((String, Vec<Seq>), Toolbox)>>,
+    /// The last run asked about.
+    last: Mutex<Option<(Version, Toolbox)>>,
 }
+
+/// A run's id and its lanes' heads.
+type Version = (String, Vec<Seq>);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -55,6 +55,8 @@ pub fn named(name: &str) -> Option<&'static Format> {
     all().find(|format| format.name == name)
 }
 
+type OpenReader = fn(Option<&[u8]>) -> Option<Box<dyn Resumable>>;
+
 /// A trace format. Start from [`Format::new`] and set what else applies.
 pub struct Format {
     /// Its name in `--input-format`, in JSON and in the store.
@@ -66,7 +68,7 @@ pub struct Format {
     /// format, and whose. For a single document it is handed the document.
     pub identify: fn(&[&str]) -> Option<Identity>,
     /// A reader in its first state, or in the state that a checkpoint holds.
-    pub reader: fn(Option<&[u8]>) -> Option<Box<dyn Resumable>>,
+    pub reader: OpenReader,
     pub shape: Shape,
     /// A document's items state their own seqs: each stands at its own, with empty ones between, and
     /// they are stored as the lines of a log.

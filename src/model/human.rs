@@ -87,7 +87,7 @@ pub fn bar(share: f64, columns: usize) -> String {
     let part = " ▏▎▍▌▋▊▉"
         .chars()
         .nth(eighths % 8)
-        .filter(|_| eighths % 8 > 0);
+        .filter(|_| !eighths.is_multiple_of(8));
     format!(
         "{:columns$}",
         String::from_iter(std::iter::repeat_n('█', eighths / 8).chain(part))

@@ -164,9 +164,12 @@ impl Run {
                     .or_else(|| older.inactive_tools.clone());
                 Some(())
             })?;
-            if known.system.is_some() && known.tools.is_some() {
+            if known.system.is_some() && known.tools.is_some() && known.inactive_tools.is_some() {
                 break;
             }
+        }
+        if let (Some(active), Some(inactive)) = (&known.tools, &mut known.inactive_tools) {
+            inactive.retain(|tool| active.iter().all(|it| it.name != tool.name));
         }
         Ok(known)
     }

@@ -23,11 +23,9 @@ const TICK: Duration = Duration::from_millis(100);
 /// Returns the signal that ended it, if one did. The terminal is restored on an error or a panic too.
 pub fn run(mut debugger: Debugger, mut follower: Option<Follower>) -> Result<Option<u8>> {
     let signal = Arc::new(AtomicUsize::new(0));
+    // A hang-up keeps its default action: no terminal is left to restore, and waiting for a key on it would never return.
     #[cfg(unix)]
-    for number in signal_hook::consts::TERM_SIGNALS
-        .iter()
-        .chain(&[signal_hook::consts::SIGHUP])
-    {
+    for number in signal_hook::consts::TERM_SIGNALS {
         signal_hook::flag::register_usize(*number, Arc::clone(&signal), usize::try_from(*number)?)?;
     }
     let ended = ratatui::try_init()

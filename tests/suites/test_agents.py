@@ -101,12 +101,10 @@ def test_pi_streams_its_events_and_runs_the_command(lab):
     (run,) = lab.ask("list")
     assert (run["format"], run["prompts"], run["modelCalls"], run["tokens"]["output"]) == ("agent-loop", 1, 1, 7)
     call = lab.ask("calls", "last", 1)
-    assert (
-        call["request"]["evidence"] == "exact"
-        and call["request"]["tools"]
-        and call["inactiveTools"]
-        and call["contextWindow"]
-    )
+    assert call["request"]["evidence"] == "exact"
+    assert call["request"]["tools"]
+    assert call["inactiveTools"]
+    assert call["contextWindow"]
     assert any(row["count"] == 4 for row in lab.ask("timeline", "last", "--origin", "p3")["rows"])
 
     session = lab.start(*pi, "--mode", "rpc")

@@ -9,7 +9,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from conftest import SHARED, needs_shared
-from cryptography.hazmat.primitives.serialization import load_der_private_key
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 pytestmark = needs_shared
 CAPTURES = SHARED / "captures"
@@ -23,7 +24,7 @@ def story(name):
     return [CAPTURES / entry["file"] for entry in native]
 
 
-@pytest.mark.parametrize(("good", "bad"), zip(story("A"), story("B"), strict=True), ids=lambda path: path.name[-14:])
+@pytest.mark.parametrize(("good", "bad"), list(zip(story("A"), story("B"), strict=True)), ids=lambda path: path.name[-14:])
 def test_each_native_format_tells_both_stories(machine, good, bad):
     shown = machine.ask("show", good)
     stages = [(stage["kind"], stage["status"] if stage["kind"] == "verify" else None) for stage in shown["stages"]]
@@ -82,16 +83,20 @@ def test_resolved_links_equal_the_connectors_own_view(machine, name):
     space = shutil.copy(SHARED / "fabric" / expected["db"], machine.home)
     for session in expected["sessions"]:
         resolved = machine.ask("value-at", space, session["manifestId"], "--follow-links", "--full-depth")
-        assert (resolved["value"], resolved["unresolved"]) == (session["manifest"], [])
-    (status,) = machine.ask("status", space)["connectors"]
-    assert status["activity"] == expected["health"]["activity"]
+        assert resolved["unresolved"] == []
+        if "manifest" in session:
+            assert resolved["value"] == session["manifest"]
+        if "messages" in session:
+            assert resolved["value"]["normalized"]["messages"] == session["messages"]
+    if "health" in expected:
+        (status,) = machine.ask("status", space)["connectors"]
+        assert status["activity"] == expected["health"]["activity"]
 
 
 def test_requests_are_signed_as_in_the_cf1_vectors(machine):
     vectors = (SHARED / "fabric/cf1-vectors.json").read_text()
-    (armoured,) = set(re.findall(r"MMC4[A-Za-z0-9+/=]{61}", vectors)[:1])
-    key = load_der_private_key(base64.b64decode(armoured[1:]), None)
-    machine.write("key", "-----BEGIN {0}-----\n{1}\n-----END {0}-----\n".format("PRIVATE KEY", armoured))
+    key = Ed25519PrivateKey.from_private_bytes(bytes.fromhex(json.loads(vectors)["seedHex"]))
+    machine.write("key", key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode())
     seen = []
 
     class Listing(BaseHTTPRequestHandler):

@@ -1,5 +1,7 @@
 """The real program in a real terminal."""
 
+from pathlib import Path
+
 import pytest
 from conftest import BAD_RUN, eventually
 
@@ -43,6 +45,15 @@ def test_the_debugger_steps_and_always_restores_the_terminal(machine, terminal, 
     screen.type("stty -a | grep -c -- ' icanon ' | sed s/1/cooked/", "Enter", expect="\ncooked")
 
 
+def test_the_debugger_ends_when_its_terminal_closes(machine, terminal):
+    screen = terminal()
+    screen.tmux("new-window", "-t", ":", "echo $$ > pid; exec agentdbg debug last")
+    screen.type("1", expect="Stage 4 of 12")
+    command = Path("/proc", (machine.home / "pid").read_text().strip(), "cmdline")
+    screen.tmux("kill-window")
+    eventually(lambda: not command.exists() or not command.read_bytes())
+
+
 def test_the_debugger_follows_and_soft_pauses(machine, terminal):
     lines = BAD_RUN.read_text().splitlines(keepends=True)
     machine.write("live.jsonl", "".join(lines[:34]))
@@ -75,4 +86,6 @@ def test_forgetting_asks_first(machine, terminal):
     screen = terminal()
     screen.type("agentdbg forget last", "Enter", expect="[y/N]")
     screen.type("Enter", expect="nothing was done")
-    screen.type("clear; agentdbg forget last", "Enter", "y", "Enter", expect="forgot 1 run")
+    screen.type("clear; expr 20 + 22", "Enter", expect="42\n")
+    screen.type("agentdbg forget last", "Enter", expect="[y/N]")
+    screen.type("y", "Enter", expect="forgot 1 run")

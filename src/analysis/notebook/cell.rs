@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use super::verdict::verdict;
 use super::{CallStatus, FileDiff, Heading, Notebook, file_diffs, step_title};
 use crate::analysis::cursor::Cursor;
 use crate::model::{Action, Json, PlanItem, Seq, Time, ToolKind, Voice};
@@ -67,6 +68,9 @@ pub struct CallView {
     pub input: Option<Json>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
+    /// The lines of a test's output that say how it came out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<String>,
 }
 
 impl Notebook {
@@ -159,6 +163,7 @@ fn call_view(
         command: None,
         input: None,
         output: None,
+        verdict: None,
     };
     let is_whole = detail == Detail::Whole;
     let is_look = matches!(
@@ -185,5 +190,11 @@ fn call_view(
         Detail::Whole => result.output,
         Detail::Brief => noise::without_colour(&noise::unwrap(&result.output)).into_owned(),
     });
+    if kind == Some(ToolKind::Test) && !is_whole {
+        view.verdict = view
+            .output
+            .as_deref()
+            .and_then(|printed| verdict(printed, status.is_failure()));
+    }
     Ok((view, images))
 }

@@ -2,6 +2,7 @@
 
 mod cell;
 mod changes;
+mod verdict;
 
 use std::sync::Arc;
 

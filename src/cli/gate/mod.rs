@@ -15,14 +15,14 @@ use crate::ingest;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Compare(compare::Args),
-    Check(check::Args),
+    Check(Box<check::Args>),
     Stats(stats::Args),
 }
 
 pub fn run(app: &mut App, command: Command) -> Result<Exit> {
     match command {
         Command::Compare(args) => compare::run(app, &args),
-        Command::Check(args) => check::run(app, args),
+        Command::Check(args) => check::run(app, *args),
         Command::Stats(args) => stats::run(app, args),
     }
 }

@@ -47,8 +47,10 @@ pub struct Reading {
     /// New text in the user's role may be a prompt.
     pub prompts: bool,
     /// Reads a result, given its call. `None` if the format records calls and results elsewhere.
-    pub results: Option<fn(Option<&ToolCall>, &str, &str, Option<bool>) -> ToolResult>,
+    pub results: Option<ReadResult>,
 }
+
+type ReadResult = fn(Option<&ToolCall>, &str, &str, Option<bool>) -> ToolResult;
 
 /// A part of a request, with the images and reasoning that go with it.
 struct Piece<'a> {

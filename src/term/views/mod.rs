@@ -4,10 +4,6 @@ pub mod calls;
 pub mod inspector;
 pub mod notebook;
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::human;
 use super::styled::{Line, Tone};
 use crate::analysis::line_diff::{LineDiff, Mark};
@@ -78,35 +74,6 @@ pub fn output(printed: &str, extent: Extent) -> Vec<Line> {
             printed,
             extent,
         ),
-    )
-}
-
-/// The few lines of a test's output that say how it came out; its end if none does.
-fn verdict_lines(printed: &str, has_failed: bool) -> Vec<Line> {
-    static FAILING: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)^\W*(not ok|fail|error\b|panic|e  )|\b[1-9][0-9]* (fail|error)|\b(failed|panicked)\b|assert\w*error").ok()
-    });
-    static PASSING: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?i-u)^\W*(pass|ok\b)|\b[0-9]+ pass").ok());
-    let pattern = if has_failed { &FAILING } else { &PASSING };
-    let telling = Vec::from_iter(
-        printed
-            .lines()
-            .filter(|line| pattern.as_ref().is_some_and(|it| it.is_match(line))),
-    );
-    let shown = match (telling.as_slice(), has_failed) {
-        ([], _) => return output(printed, Extent::Last(if has_failed { 8 } else { 2 })),
-        ([.., last], false) => vec![*last],
-        ([first, second, third, .., penultimate, last], true) => {
-            vec![*first, second, third, penultimate, last]
-        }
-        (few, true) => few.to_vec(),
-    };
-    let hidden = printed.trim().lines().count().saturating_sub(shown.len());
-    let more = (hidden > 0).then(|| format!("… and {}", plural(hidden, "other line")));
-    output(
-        &Vec::from_iter(shown.into_iter().map(str::trim).chain(more.as_deref())).join("\n"),
-        Extent::First(8),
     )
 }
 

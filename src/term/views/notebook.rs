@@ -238,11 +238,9 @@ fn step_body(step: &StepView, fold: Fold) -> Vec<Line> {
             (true, false) => Extent::Last(2),
             (false, _) => Extent::First(3),
         };
-        let is_cut_test = call.kind == Some(ToolKind::Test) && fold != Fold::Whole;
-        lines.extend(if is_cut_test {
-            super::verdict_lines(printed, call.status.is_failure())
-        } else {
-            output(printed, extent(shown))
+        lines.extend(match &call.verdict {
+            Some(verdict) if fold != Fold::Whole => output(verdict, Extent::First(8)),
+            _ => output(printed, extent(shown)),
         });
     }
     lines.extend(images(step));

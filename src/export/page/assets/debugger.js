@@ -29,7 +29,8 @@ function stepBody(session, step) {
     step.text !== null && block(step.text, "p.prose"),
     call?.input !== undefined && jsonBlock(call.input),
     ...step.changes.map(fileDiff),
-    call?.output && block(call.output),
+    call?.verdict && block(call.verdict),
+    call?.output && (call.verdict ? disclosure("Whole output", () => block(call.output, "pre.output.tall")) : block(call.output)),
     step.images > 0 && h("p.dim", `with ${step.images} image${step.images > 1 ? "s" : ""}`),
     call?.input !== undefined && call.resultSeq !== null && h("p.dim", "The result is at seq ", seqLink(session, session.scope, call.resultSeq)),
   ];
@@ -52,6 +53,8 @@ function debuggerView(session) {
   /** The pages of the tree that have arrived. @type {Map<number, Json[] | null>} */
   const headings = new Map();
   let [pages, members, steps] = [{ first: 0, last: -1 }, 0, Promise.resolve()];
+  /** @type {Promise<unknown>} */
+  let drawing = Promise.resolve();
   const begin = newest();
   const count = () => session.outline.stops.length;
   const pageOf = (/** @type {number} */ stage) => Math.floor(stage / session.outline.pageSize);
@@ -95,9 +98,9 @@ function debuggerView(session) {
     return null;
   }
 
-  /** Moves wait for one another, since each starts where the last one led. @param {string} name */
+  /** A move waits for the moves and the drawing before it, which work out where it leads. @param {string} name */
   function move(name) {
-    steps = steps.then(() => guard(() => moves[name] && go(moves[name])));
+    steps = steps.then(() => Promise.allSettled([drawing])).then(() => guard(() => moves[name] && go(moves[name])));
   }
 
   /** @param {{ stage: number, call: number | null }} cursor */
@@ -188,7 +191,11 @@ function debuggerView(session) {
     context.fillRect(Math.min(session.cursor.stage * span, width - 4), 2, Math.max(4, span - 2), 3);
   }
 
-  async function draw() {
+  function draw() {
+    return (drawing = redraw());
+  }
+
+  async function redraw() {
     const isNewest = begin();
     const { cursor } = session;
     if (count() === 0) return fill(notebook, h("p.dim", "The run has no steps yet."));

@@ -12,7 +12,7 @@ use crate::run::{Archive, Indexed, Lane, index_chunk, line_ranges};
 use crate::store::{Chunk, ChunkIndex, Packer, Source, Tail};
 
 /// A chunk ends with the line that reaches this size.
-const CHUNK_BYTES: usize = 256 << 10;
+const CHUNK_BYTES: usize = 384 << 10;
 /// Past the chunk's size, reading goes on in steps of this many bytes until a line ends.
 const READ_STEP: u64 = 16 << 10;
 /// The longest real records, with images in them, have about 100 MB.

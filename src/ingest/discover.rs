@@ -4,10 +4,11 @@ use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::FileNote;
 use crate::formats::{self, Companions, Environment};
+use crate::model::parallel;
 use crate::store::FileStamp;
 
 /// A file that may be a trace.
@@ -19,6 +20,7 @@ pub struct Found {
     /// `None` for a pipe, which is read every time.
     pub stamp: Option<FileStamp>,
     pub asked_for: bool,
+    pub is_link: bool,
 }
 
 impl Found {
@@ -45,6 +47,7 @@ impl Found {
             name,
             stamp,
             asked_for,
+            is_link: false,
         }
     }
 }
@@ -91,7 +94,7 @@ pub fn real_path(path: &Path) -> PathBuf {
 pub fn walk(root: &Path, asked_for: bool) -> std::io::Result<(Vec<Found>, Vec<FileNote>)> {
     let metadata = fs::metadata(root)?;
     if metadata.is_dir() {
-        return Ok(files_below(&root.canonicalize()?, usize::MAX, true));
+        return Ok(files_below_in_parallel(&root.canonicalize()?));
     }
     let path = if metadata.is_file() {
         root.canonicalize()?
@@ -99,6 +102,32 @@ pub fn walk(root: &Path, asked_for: bool) -> std::io::Result<(Vec<Found>, Vec<Fi
         root.to_owned()
     };
     Ok((vec![Found::new(path, &metadata, asked_for)], Vec::new()))
+}
+
+/// Walks each of a folder's folders on a core of its own.
+fn files_below_in_parallel(folder: &Path) -> (Vec<Found>, Vec<FileNote>) {
+    let (mut found, mut unreadable) = files_below(folder, 1, true);
+    let entries = WalkDir::new(folder)
+        .min_depth(1)
+        .max_depth(1)
+        .into_iter()
+        .flatten();
+    let folders =
+        Vec::from_iter(entries.filter(|entry| entry.file_type().is_dir() && is_walked(entry)));
+    for (files, notes) in parallel::map(&folders, |entry| {
+        files_below(entry.path(), usize::MAX, true)
+    }) {
+        found.extend(files);
+        unreadable.extend(notes);
+    }
+    found.sort_by(|a, b| a.path.cmp(&b.path));
+    unreadable.sort_by(|a, b| a.path.cmp(&b.path));
+    unreadable.dedup_by(|a, b| a.path == b.path);
+    (found, unreadable)
+}
+
+fn is_walked(entry: &DirEntry) -> bool {
+    !matches!(entry.file_name().to_str(), Some(".git" | "node_modules"))
 }
 
 /// In the order of their names. A link to a folder is never followed, and one to a file only if allowed.
@@ -110,18 +139,17 @@ fn files_below(folder: &Path, depth: usize, linked_files: bool) -> (Vec<Found>, 
         .max_depth(depth)
         .sort_by_file_name()
         .into_iter();
-    for entry in entries
-        .filter_entry(|entry| !matches!(entry.file_name().to_str(), Some(".git" | "node_modules")))
-    {
+    for entry in entries.filter_entry(is_walked) {
         match entry {
             Ok(entry)
                 if entry.file_type().is_file()
                     || (linked_files && entry.file_type().is_symlink()) =>
             {
                 let metadata = fs::metadata(entry.path()).ok().filter(Metadata::is_file);
-                found.extend(
-                    metadata.map(|metadata| Found::new(entry.into_path(), &metadata, false)),
-                );
+                found.extend(metadata.map(|metadata| Found {
+                    is_link: entry.path_is_symlink(),
+                    ..Found::new(entry.into_path(), &metadata, false)
+                }));
             }
             Ok(_) => {}
             Err(error) => unreadable.push(FileNote {
@@ -135,13 +163,42 @@ fn files_below(folder: &Path, depth: usize, linked_files: bool) -> (Vec<Found>, 
     (found, unreadable)
 }
 
+/// The folders that were walked whole, and all that was found in them, in the order of its paths' bytes.
+pub struct Walked {
+    folders: Vec<PathBuf>,
+    files: Vec<Found>,
+}
+
+impl Walked {
+    pub fn of(roots: &[PathBuf], found: &[Found]) -> Self {
+        let mut files = Vec::from_iter(found.iter().filter(|found| !found.is_link).cloned());
+        files.sort_by(|a, b| a.name.cmp(&b.name));
+        Self {
+            folders: roots.to_vec(),
+            files,
+        }
+    }
+
+    fn below(&self, folder: &Path) -> Vec<Found> {
+        if !self.folders.iter().any(|root| folder.starts_with(root)) {
+            return files_below(folder, usize::MAX, false).0;
+        }
+        let prefix = folder.join("").to_string_lossy().into_owned();
+        let rest = &self.files[self.files.partition_point(|found| found.name < prefix)..];
+        rest.iter()
+            .take_while(|found| found.name.starts_with(&prefix))
+            .cloned()
+            .collect()
+    }
+}
+
 /// The files in a run's own folder: each side file with its name, and the rest.
-pub fn own_files(companions: &Companions) -> (Vec<(String, Found)>, Vec<Found>) {
+pub fn own_files(companions: &Companions, walked: &Walked) -> (Vec<(String, Found)>, Vec<Found>) {
     let (mut side_files, mut others) = (Vec::new(), Vec::new());
     let Some(folder) = &companions.folder else {
         return (side_files, others);
     };
-    for found in files_below(folder, usize::MAX, false).0 {
+    for found in walked.below(folder) {
         let parts: Vec<_> = found
             .path
             .strip_prefix(folder)

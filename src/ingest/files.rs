@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
 
-use super::discover::{self, Found};
+use super::discover::{self, Found, Walked};
 use super::parts::{Log, first_part, name_after_folder, sniff};
 use super::{Change, Content, FileNote, Loader};
 use crate::formats::{self, Companions, Identity};
@@ -26,15 +26,12 @@ struct Job {
 struct Pass<'a> {
     loader: &'a Loader<'a>,
     known: HashMap<String, KnownFile>,
+    walked: Walked,
 }
 
 impl Loader<'_> {
     /// Loads files and folders. Unless they are `asked_for`, one that does not exist is no error.
     pub fn add_paths(&self, roots: &[PathBuf], asked_for: bool) -> Result<()> {
-        let pass = Pass {
-            loader: self,
-            known: self.writer.known_files()?,
-        };
         let mut found = Vec::new();
         for root in roots {
             match discover::walk(root, asked_for) {
@@ -48,10 +45,15 @@ impl Loader<'_> {
         }
         let mut seen = HashSet::new();
         found.retain(|found| seen.insert(found.path.clone()));
+        let roots: Vec<PathBuf> = roots.iter().map(|root| discover::real_path(root)).collect();
+        let pass = Pass {
+            loader: self,
+            known: self.writer.known_files()?,
+            walked: Walked::of(&roots, &found),
+        };
         let named = pass.load(pass.plan(found))?;
         pass.load(pass.subagents_beside(&named, &seen))?;
         // A bare load looks for every file that was ever loaded; any other only where it was sent.
-        let roots: Vec<PathBuf> = roots.iter().map(|root| discover::real_path(root)).collect();
         pass.note_deleted(|path| {
             !seen.contains(path) && (!asked_for || roots.iter().any(|root| path.starts_with(root)))
         })
@@ -92,7 +94,7 @@ impl Pass<'_> {
                     .flatten(),
             };
             let side_files = companions(&found.path, log.as_ref())
-                .map(|companions| discover::own_files(&companions).0);
+                .map(|companions| discover::own_files(&companions, &self.walked).0);
             Job {
                 found: found.clone(),
                 is_unchanged,
@@ -292,7 +294,7 @@ impl Pass<'_> {
             let Some(companions) = companions(path, Some(log)) else {
                 continue;
             };
-            let mut found = discover::own_files(&companions).1;
+            let mut found = discover::own_files(&companions, &self.walked).1;
             found.extend(discover::shared_files(&companions));
             found.retain(|found| !seen.contains(&found.path));
             jobs.extend(self.plan(found).into_iter().filter(|job| {

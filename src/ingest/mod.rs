@@ -37,7 +37,7 @@ pub const STDIN: &str = "-";
 const FOLLOWS_HOMES: &str = "follows-homes";
 
 /// A load that is killed loses about this much work.
-const COMMIT_EVERY: Duration = Duration::from_secs(1);
+const COMMIT_EVERY: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Default)]
 pub struct Options<'a> {

@@ -23,6 +23,7 @@ impl Loader<'_> {
     /// Loads bytes that are no file of their own, such as a pipe's. What is no trace is reported as failed.
     pub fn add_content(&self, name: &str, content: Content) {
         let found = Found {
+            is_link: false,
             path: name.into(),
             name: name.to_owned(),
             stamp: None,

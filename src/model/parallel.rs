@@ -1,4 +1,5 @@
 use std::num::NonZero;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
@@ -7,15 +8,18 @@ use anyhow::Result;
 /// More workers than this only queue for the one writer.
 const MAX_WORKERS: usize = 8;
 
+static WORKERS: LazyLock<usize> = LazyLock::new(|| {
+    thread::available_parallelism()
+        .map_or(1, NonZero::get)
+        .min(MAX_WORKERS)
+});
+
 /// Maps on every core, keeping the order.
 pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     if items.len() < 2 {
         return items.iter().map(work).collect();
     }
-    let workers = thread::available_parallelism()
-        .map_or(1, NonZero::get)
-        .min(MAX_WORKERS)
-        .min(items.len());
+    let workers = WORKERS.min(items.len());
     let next = AtomicUsize::new(0);
     let take_all = || {
         let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
@@ -37,6 +41,21 @@ pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<
     });
     done.sort_unstable_by_key(|(index, _)| *index);
     done.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Like [`map`] for small jobs: lazily, a batch at a time, and on one core where there are few.
+pub fn map_in_batches<T: Sync, R: Send>(
+    items: &[T],
+    work: impl Fn(&T) -> R + Sync,
+) -> impl Iterator<Item = R> {
+    const BATCH: usize = 32;
+    items.chunks(BATCH).flat_map(move |batch| {
+        if batch.len() < BATCH / 2 {
+            batch.iter().map(&work).collect()
+        } else {
+            map(batch, &work)
+        }
+    })
 }
 
 pub fn try_each<T: Sync>(items: &[T], work: impl Fn(&T) -> Result<()> + Sync) -> Result<()> {

@@ -16,7 +16,7 @@ fn replace(
     keep: impl Fn(char) -> bool,
     show: impl Fn(&mut String, char),
 ) -> Cow<'_, str> {
-    let is_replaced = |c: char| is_unsafe(c) && !keep(c);
+    let is_replaced = |c: char| !matches!(c, ' '..='~') && is_unsafe(c) && !keep(c);
     if !text.contains(is_replaced) {
         return Cow::Borrowed(text);
     }

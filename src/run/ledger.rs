@@ -16,7 +16,7 @@ pub type Name = usize;
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
     /// Of models, tools and subagents.
-    pub names: IndexSet<String>,
+    pub names: IndexSet<String, rustc_hash::FxBuildHasher>,
     pub entries: Vec<Entry>,
 }
 

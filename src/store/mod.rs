@@ -2,6 +2,7 @@
 
 mod attachments;
 mod care;
+mod checkpointer;
 mod chunks;
 mod journal;
 mod lease;

@@ -1,6 +1,9 @@
 //! Compressed bytes that prove themselves on the way out.
 
+use std::cell::RefCell;
+
 use anyhow::{Context, Result, ensure};
+use zstd::bulk::Decompressor;
 
 /// Level 3 saves 3% of the bytes for 40% more time.
 const LEVEL: i32 = 1;
@@ -35,6 +38,11 @@ impl Packer {
     }
 }
 
+thread_local! {
+    /// Making one costs more than decompressing an index does.
+    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+}
+
 /// Decompresses one frame, which states its own size.
 pub fn unpack(zstd: &[u8]) -> Result<Vec<u8>> {
     let size = zstd::zstd_safe::get_frame_content_size(zstd)
@@ -45,7 +53,7 @@ pub fn unpack(zstd: &[u8]) -> Result<Vec<u8>> {
     bytes
         .try_reserve_exact(usize::try_from(size)?)
         .context("its frame header is broken")?;
-    zstd::bulk::Decompressor::new()?.decompress_to_buffer(zstd, &mut bytes)?;
+    DECOMPRESSOR.with_borrow_mut(|it| it.decompress_to_buffer(zstd, &mut bytes))?;
     Ok(bytes)
 }
 

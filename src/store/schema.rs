@@ -23,7 +23,7 @@ pub fn prepare(store: &Store) -> Result<()> {
     let lock = store.lock()?;
     store
         .connection()
-        .execute_batch("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL")?;
+        .execute_batch("PRAGMA page_size = 4096; PRAGMA journal_mode = WAL")?;
     let writer = lock.begin()?;
     version = version_of(store)?;
     for migration in MIGRATIONS.iter().skip(version) {

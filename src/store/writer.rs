@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::Params;
 
+use super::checkpointer::Checkpointer;
 use super::{Store, open_private, with_suffix};
 
 /// The right to write, held across commits. Writers in all processes queue for it, so none of them
@@ -16,6 +17,7 @@ pub(super) struct Lock {
 
 /// An open transaction. Dropping it rolls back what was not committed.
 pub struct Writer {
+    checkpointer: OnceLock<Checkpointer>,
     lock: Lock,
     /// A failed write may have been one of several that belong together, so nothing may be committed after it.
     failure: OnceLock<String>,
@@ -75,6 +77,7 @@ impl Lock {
     pub(super) fn begin(self) -> Result<Writer> {
         self.store.connection().execute_batch("BEGIN IMMEDIATE")?;
         Ok(Writer {
+            checkpointer: OnceLock::new(),
             lock: self,
             failure: OnceLock::new(),
         })
@@ -88,7 +91,16 @@ impl Writer {
 
     /// Commits, and goes on in a new transaction without letting another writer in.
     pub fn commit_so_far(&self) -> Result<()> {
-        self.together(|connection| connection.execute_batch("COMMIT; BEGIN IMMEDIATE"))
+        // The checkpointer takes over, and SQLite's own checkpoints only bound the log.
+        self.together(|connection| {
+            connection.execute_batch("PRAGMA wal_autocheckpoint = 16384; COMMIT; BEGIN IMMEDIATE")
+        })?;
+        if let Some(path) = self.path() {
+            self.checkpointer
+                .get_or_init(|| Checkpointer::start(path))
+                .wake();
+        }
+        Ok(())
     }
 
     /// Commits so that even a power cut cannot undo it.

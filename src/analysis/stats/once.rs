@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::Key;
+use crate::model::{Key, parallel};
 use crate::run::Summary;
 use crate::run::ledger::{Item, Ledger};
 use crate::space::stored::Listed;
@@ -18,14 +18,18 @@ pub struct Counted {
 }
 
 pub fn of_stored(store: &Store, runs: Vec<Listed>) -> Result<Vec<Counted>> {
-    let count = |Listed { pk, summary }| {
+    let ledgers = parallel::map(&runs, |run| Ledger::load(store, run.pk));
+    let count = |(run, ledger): (Listed, Result<Ledger>)| {
         Ok(Counted {
-            summary,
-            ledger: Ledger::load(store, pk)?,
+            summary: run.summary,
+            ledger: ledger?,
         })
     };
     Ok(count_once(
-        runs.into_iter().map(count).collect::<Result<_>>()?,
+        runs.into_iter()
+            .zip(ledgers)
+            .map(count)
+            .collect::<Result<_>>()?,
     ))
 }
 
@@ -39,25 +43,24 @@ pub fn count_once(mut counted: Vec<Counted>) -> Vec<Counted> {
     counted.dedup_by(|a, b| a.summary == b.summary);
 
     let mut owners: FxHashMap<(u8, Key), (usize, (u64, u64))> = FxHashMap::default();
-    owners.reserve(
-        counted
-            .iter()
-            .map(|counted| counted.ledger.entries.len())
-            .sum(),
-    );
-    let mut has_copies = false;
+    let repeated = repeated_keys(&counted);
+    if repeated.is_empty() {
+        return counted;
+    }
     for (index, Counted { ledger, .. }) in counted.iter().enumerate() {
         for entry in &ledger.entries {
-            let Some(key) = entry.key else { continue };
+            let Some(key) = entry.key.filter(|key| repeated.contains(key)) else {
+                continue;
+            };
             let (kind, fullness) = rank(&entry.item);
             let owner = owners.entry((kind, key)).or_insert((index, fullness));
-            has_copies |= owner.0 != index;
+
             if fullness > owner.1 {
                 *owner = (index, fullness);
             }
         }
     }
-    for (index, Counted { ledger, .. }) in counted.iter_mut().enumerate().filter(|_| has_copies) {
+    for (index, Counted { ledger, .. }) in counted.iter_mut().enumerate() {
         ledger.entries.retain(|entry| {
             entry
                 .key
@@ -66,6 +69,16 @@ pub fn count_once(mut counted: Vec<Counted>) -> Vec<Counted> {
         });
     }
     counted
+}
+
+/// Most keys occur once, and a set of bare keys is small enough to stay in the cache.
+fn repeated_keys(counted: &[Counted]) -> FxHashSet<Key> {
+    let entries = || counted.iter().flat_map(|run| &run.ledger.entries);
+    let mut seen = FxHashSet::with_capacity_and_hasher(entries().count(), Default::default());
+    entries()
+        .filter_map(|entry| entry.key)
+        .filter(|key| !seen.insert(*key))
+        .collect()
 }
 
 /// An item's kind, and how much this copy of it says.

@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 
 use super::marks::Gist;
 use super::{Archive, Flaws, Run, Spot};
-use crate::model::{Fact, Scope, Seq, Time, path};
+use crate::model::{Fact, Scope, Seq, Time, parallel, path};
 use builder::Builder;
 use subagents::Ties;
 
@@ -122,13 +122,14 @@ impl Fold {
             Limit::Time(_) => lane.head(),
         };
         let mut clock: Vec<(Seq, Time)> = Vec::new();
-        'lane: for piece in lane
-            .pieces(head)
-            .into_iter()
-            .skip_while(|piece| piece.last_seq() < first)
-        {
-            for record in archive
-                .marks(piece.chunk)?
+        let pieces = Vec::from_iter(
+            lane.pieces(head)
+                .into_iter()
+                .skip_while(|piece| piece.last_seq() < first),
+        );
+        let marks = parallel::map_in_batches(&pieces, |piece| archive.marks(piece.chunk));
+        'lane: for (piece, marks) in pieces.iter().zip(marks) {
+            for record in marks?
                 .into_iter()
                 .take_while(|record| record.seq <= piece.last_seq())
             {

@@ -2,8 +2,8 @@
 
 use super::{Extent, file_diff, indented, output, plan, text, with_outcome};
 use crate::analysis::notebook::{Cell, Heading, Note, StepView};
+use crate::model::Voice;
 use crate::model::text::{one_line, plural};
-use crate::model::{ToolKind, Voice};
 use crate::run::{Finding, StageKind, Summary};
 use crate::term::human;
 use crate::term::styled::{Line, Tone};

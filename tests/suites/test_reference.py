@@ -24,7 +24,9 @@ def story(name):
     return [CAPTURES / entry["file"] for entry in native]
 
 
-@pytest.mark.parametrize(("good", "bad"), list(zip(story("A"), story("B"), strict=True)), ids=lambda path: path.name[-14:])
+@pytest.mark.parametrize(
+    ("good", "bad"), list(zip(story("A"), story("B"), strict=True)), ids=lambda path: path.name[-14:]
+)
 def test_each_native_format_tells_both_stories(machine, good, bad):
     shown = machine.ask("show", good)
     stages = [(stage["kind"], stage["status"] if stage["kind"] == "verify" else None) for stage in shown["stages"]]

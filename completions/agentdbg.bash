@@ -1,34 +1,17 @@
-
-_clap_complete_agentdbg() {
-    local IFS=$'\013'
-    local _CLAP_COMPLETE_INDEX=${COMP_CWORD}
-    local _CLAP_COMPLETE_COMP_TYPE=${COMP_TYPE}
-    if compopt +o nospace 2> /dev/null; then
-        local _CLAP_COMPLETE_SPACE=false
-    else
-        local _CLAP_COMPLETE_SPACE=true
-    fi
-    local words=("${COMP_WORDS[@]}")
-    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
-        words[COMP_CWORD]="$2"
-    fi
-    COMPREPLY=( $( \
-        _CLAP_IFS="$IFS" \
-        _CLAP_COMPLETE_INDEX="$_CLAP_COMPLETE_INDEX" \
-        _CLAP_COMPLETE_COMP_TYPE="$_CLAP_COMPLETE_COMP_TYPE" \
-        _CLAP_COMPLETE_SPACE="$_CLAP_COMPLETE_SPACE" \
-        AGENTDBG_COMPLETE="bash" \
-        "agentdbg" -- "${words[@]}" \
-    ) )
-    if [[ $? != 0 ]]; then
-        unset COMPREPLY
-    elif [[ $_CLAP_COMPLETE_SPACE == false ]] && [[ "${COMPREPLY-}" =~ [=/:]$ ]]; then
-        compopt -o nospace
-    fi
+# shellcheck shell=bash
+# Bash breaks words at `:` and `=`, which ids and flags hold, so the line is split again here.
+_agentdbg() {
+    local line=${COMP_LINE:0:COMP_POINT} words candidate
+    read -ra words <<<"$line"
+    [[ $line == *[[:space:]] ]] && words+=("")
+    local last=$((${#words[@]} - 1))
+    local kept=${words[last]%"${words[last]##*[:=]}"}
+    COMPREPLY=()
+    while IFS= read -r candidate || [[ $candidate ]]; do
+        printf -v candidate %q "${candidate#"$kept"}"
+        COMPREPLY+=("${candidate/#\\~/\~}")
+    done < <(_CLAP_IFS=$'\n' _CLAP_COMPLETE_INDEX=$last AGENTDBG_COMPLETE=bash agentdbg -- "${words[@]}" 2>/dev/null)
+    [[ ${COMPREPLY-} == *[=/:] ]] && compopt -o nospace 2>/dev/null
+    return 0
 }
-if [[ "${BASH_VERSINFO[0]}" -eq 4 && "${BASH_VERSINFO[1]}" -ge 4 || "${BASH_VERSINFO[0]}" -gt 4 ]]; then
-    complete -o nospace -o bashdefault -o nosort -F _clap_complete_agentdbg agentdbg
-else
-    complete -o nospace -o bashdefault -F _clap_complete_agentdbg agentdbg
-fi
-
+complete -o bashdefault -F _agentdbg agentdbg

@@ -38,7 +38,8 @@ def test_the_documented_query_gives_the_totals_of_stats(fleet, monkeypatch):
     monkeypatch.chdir(fleet.home)
     query = re.search(r"```sql\n(.*?)```", (ROOT / "docs/export.md").read_text(), re.S)[1]
     stats = fleet.ask("stats")
-    assert duckdb.sql(query).fetchone() == (
+    (totals,) = duckdb.sql(query).fetchall()
+    assert totals == (
         stats["runs"],
         stats["toolCalls"],
         stats["failedToolCalls"],

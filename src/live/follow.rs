@@ -12,7 +12,7 @@ use crate::ingest::{self, Report};
 use crate::run::Run;
 use crate::store::Store;
 
-pub const POLL: Duration = Duration::from_millis(40);
+pub const POLL: Duration = Duration::from_millis(25);
 /// A new subagent's file is found by a whole pass, since no known file need change.
 const WHOLE_PASS: Duration = Duration::from_secs(2);
 

@@ -257,3 +257,17 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn counts_may_be_written_with_a_fraction_or_as_text() {
+    let machine = Machine::new();
+    let neutral = r#"{"agentdbg":1.0}
+{"type":"model_call","durationMs":12.5,"tokens":{"input":150.0,"output":"7"}}"#;
+    let atif = r#"{"schema_version":"ATIF-v1.6","session_id":"s","agent":{"name":"a"},"steps":[
+{"step_id":1,"source":"agent","message":"Hi","metrics":{"prompt_tokens":150.0,"completion_tokens":"7"}}]}"#;
+    for trace in [neutral, atif] {
+        machine.write("run.json", trace);
+        let tokens = &machine.run(&["stats", "run.json", "--json"]).json()["tokens"];
+        assert_eq!([&tokens["input"], &tokens["output"]], [150, 7]);
+    }
+}

@@ -142,7 +142,9 @@ impl Atif {
                 cost,
             }));
         }
-        if step["llm_call_count"].as_u64() != Some(0) && ours(step, "modelCall") != Some(false) {
+        if provider::count(&step["llm_call_count"]) != Some(0)
+            && ours(step, "modelCall") != Some(false)
+        {
             out.push(Fact::ModelCall(ModelCall {
                 model,
                 usage,
@@ -213,7 +215,7 @@ fn ours<T: serde::de::DeserializeOwned>(object: &Value, key: &str) -> Option<T> 
 
 fn usage(metrics: &Value) -> Option<Usage> {
     first(metrics, &["prompt_tokens", "completion_tokens"])?;
-    let count = |key| metrics[key].as_u64().unwrap_or(0);
+    let count = |key| provider::count(&metrics[key]).unwrap_or(0);
     let cache_write = ours(metrics, "cacheWrite").unwrap_or(0);
     Some(Usage::from_inclusive(
         count("prompt_tokens"),

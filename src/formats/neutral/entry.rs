@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::formats::provider;
 use crate::model::{
     About, Action, Evidence, FileChange, Image, Json, Key, Permission, PlanItem, PlanStatus, Scope,
     Seq, Setup, Time, ToolSpec, ToolStatus, Usage, Voice,
@@ -10,6 +11,17 @@ use crate::model::{
 
 /// The version that a run's first line states under the key `agentdbg`.
 pub const VERSION: u64 = 1;
+
+/// The keys that hold whole numbers, which writers often give with a fraction.
+const COUNTS: &[&str] = &[
+    "durationMs",
+    "exitCode",
+    "httpStatus",
+    "tokensBefore",
+    "tokensAfter",
+    "contextWindow",
+    "contextTokens",
+];
 
 /// An event, and where it belongs.
 #[derive(Clone, Debug, PartialEq)]
@@ -158,10 +170,9 @@ pub enum Ending {
 
 /// A count that is left out is 0.
 fn tokens<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Usage>, D::Error> {
-    let counts =
-        Option::<std::collections::BTreeMap<String, Option<u64>>>::deserialize(deserializer)?;
+    let counts = Option::<Map<String, Value>>::deserialize(deserializer)?;
     Ok(counts.map(|counts| {
-        let count = |name| counts.get(name).copied().flatten().unwrap_or(0);
+        let count = |name| counts.get(name).and_then(provider::count).unwrap_or(0);
         Usage {
             input: count("input"),
             cache_read: count("cacheRead"),
@@ -212,7 +223,18 @@ impl Entry {
     }
 
     /// The type is put around the fields, since a tag among them would cost numbers their digits.
-    pub fn from_fields(kind: &str, fields: Value) -> serde_json::Result<Self> {
+    pub fn from_fields(kind: &str, mut fields: Value) -> serde_json::Result<Self> {
+        for number in fields
+            .as_object_mut()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| COUNTS.contains(&key.as_str()))
+            .map(|(_, it)| it)
+        {
+            if let Some(count) = provider::count(number) {
+                *number = count.into();
+            }
+        }
         Self::deserialize(Value::from(Map::from_iter([(kind.to_owned(), fields)])))
     }
 }

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 use serde_json::{Map, Value};
 
-use crate::formats::provider::{elements, first, string};
+use crate::formats::provider::{count, elements, first, string};
 use crate::model::{Key, Scope, Time, Usage};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -206,17 +206,6 @@ fn hex_id(id: &str) -> String {
     let decoded = STANDARD.decode(id).or_else(|_| URL_SAFE.decode(id)).ok();
     let bytes = decoded.filter(|bytes| id.ends_with('=') && matches!(bytes.len(), 8 | 16));
     bytes.map_or_else(|| id.to_ascii_lowercase(), hex::encode)
-}
-
-fn count(value: &Value) -> Option<u64> {
-    let quoted = || value.as_str()?.parse().ok();
-    let whole = || {
-        value
-            .as_f64()
-            .filter(|number| *number >= 0.0)
-            .map(|number| number as u64)
-    };
-    value.as_u64().or_else(quoted).or_else(whole)
 }
 
 fn error(status: &Value, kind: Option<&Value>, events: &[(String, Value)]) -> Option<String> {

@@ -63,11 +63,11 @@ impl Reader for Pling {
             out.unknown("record");
             return Ok(());
         }
-        let time = |key| call[key].as_i64().and_then(Time::from_millis);
+        let time = |key| Time::from_millis(provider::count(&call[key])?.try_into().ok()?);
         out.kind("model_call");
         out.label.category = Some(Category::Provider);
         out.time = time("startedAt");
-        if let Some(number) = call["seq"].as_u64() {
+        if let Some(number) = provider::count(&call["seq"]) {
             self.note_gap(number, out);
         }
         let mut request = provider::request_of(provider::messages(&call["messages"]));
@@ -75,7 +75,7 @@ impl Reader for Pling {
         self.history.request(&request, READING, out);
         page(&call["snapshot"], out);
         out.about(About {
-            context_tokens: call["contextTokens"].as_u64(),
+            context_tokens: provider::count(&call["contextTokens"]),
             ..About::default()
         });
 

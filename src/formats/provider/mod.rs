@@ -105,6 +105,18 @@ pub fn first<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a Value> {
         .find_map(|key| object.get(key).filter(|value| !value.is_null()))
 }
 
+/// Also one that a tool saved as `150.0` or `"150"`.
+pub fn count(value: &Value) -> Option<u64> {
+    let quoted = || value.as_str()?.parse().ok();
+    let whole = || {
+        value
+            .as_f64()
+            .filter(|number| *number >= 0.0)
+            .map(|number| number as u64)
+    };
+    value.as_u64().or_else(quoted).or_else(whole)
+}
+
 /// The first of these fields that is a string.
 pub fn string<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a str> {
     keys.iter().find_map(|key| object[key].as_str())

@@ -52,7 +52,7 @@ fn whole(body: &Value) -> Response {
 
 /// A `usage` object. OpenAI counts cached tokens within the input; Anthropic counts them beside it.
 pub fn usage(usage: &Value) -> Option<Usage> {
-    let count = |object, keys| first(object, keys).and_then(Value::as_u64);
+    let count = |object, keys| first(object, keys).and_then(super::count);
     let input = count(usage, &["prompt_tokens", "input_tokens"]);
     let output = count(usage, &["completion_tokens", "output_tokens"]);
     input.or(output)?;

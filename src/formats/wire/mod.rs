@@ -250,7 +250,7 @@ impl Wire {
 }
 
 fn failure(line: &Value, response: &Response) -> Option<ApiError> {
-    let status = first(&line["response"], &["status", "status_code"]).and_then(Value::as_u64);
+    let status = first(&line["response"], &["status", "status_code"]).and_then(provider::count);
     let status = status
         .and_then(|code| u16::try_from(code).ok())
         .filter(|code| *code >= 400);

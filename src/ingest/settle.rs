@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::matching::{length_of, pieces_of};
 use super::{Change, Loader};
 use crate::model::Time;
+use crate::run::digest::Digest;
 use crate::run::ledger::Ledger;
 use crate::run::{Archive, Run, Summary};
 use crate::store::{Document, RunRow, Writer};
@@ -74,6 +75,7 @@ pub(super) fn save_indexes(
         .map(Time::millis)
         .or(row.published.as_ref().map(|_| 0));
     ledger.save(writer, pk)?;
+    Digest::of(ledger).save(writer, pk)?;
     crate::run::file_index::save(writer, run)?;
     writer.put_summary(pk, recency, &serde_json::to_string(summary)?, owes_manifest)
 }

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::reindex::each_index;
 use crate::model::{Scope, Seq, parallel};
+use crate::run::digest::Digest;
 use crate::run::ledger::Ledger;
 use crate::run::{Archive, Run};
 use crate::store::{AttachmentKind, Document, RunRow, Store, unpack};
@@ -174,6 +175,7 @@ fn totals_agree(store: &Store, archive: Archive) -> Result<bool> {
     let ledger = Ledger::of(&run);
     Ok(
         store.summary(pk)? == Some(serde_json::to_string(&run.summarise(&ledger)?)?)
+            && Digest::load(store, pk).is_ok_and(|stored| stored == Digest::of(&ledger))
             && Ledger::load(store, pk).is_ok_and(|stored| stored == ledger)
             && crate::run::file_index::is_current(&run)?,
     )

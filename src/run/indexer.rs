@@ -8,7 +8,7 @@ use crate::model::Seq;
 use crate::store::{Chunk, ChunkIndex, Packer};
 
 /// A store whose indexes were made under another version has them rebuilt.
-pub const INDEX_VERSION: &str = "1";
+pub const INDEX_VERSION: &str = "2";
 
 pub struct Indexed {
     pub index: ChunkIndex,

@@ -30,6 +30,8 @@ pub struct Entry {
     /// The subagent's type, or else its scope; `None` for the main agent.
     pub subagent: Option<Name>,
     pub item: Item,
+    /// How many it stands for: one, except in a digest.
+    pub count: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,11 +77,12 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn add(&mut self, item: &Item) {
-        match *item {
-            Item::Prompt => self.prompts += 1,
+    pub fn add(&mut self, entry: &Entry) {
+        let count = entry.count;
+        match entry.item {
+            Item::Prompt => self.prompts += count,
             Item::Model { is_call, usage, .. } => {
-                self.model_calls += u64::from(is_call);
+                self.model_calls += count * u64::from(is_call);
                 self.tokens = self
                     .tokens
                     .into_iter()
@@ -87,8 +90,8 @@ impl Tally {
                     .reduce(std::ops::Add::add);
             }
             Item::Tool { status, .. } => {
-                self.tool_calls += 1;
-                self.failed += u64::from(status.is_some_and(ToolStatus::is_failure));
+                self.tool_calls += count;
+                self.failed += count * u64::from(status.is_some_and(ToolStatus::is_failure));
                 self.has_unjudged |= status == Some(ToolStatus::Unknown);
                 self.has_judged |= status.is_some_and(|status| status != ToolStatus::Unknown);
             }
@@ -145,7 +148,7 @@ impl Ledger {
 
     pub fn totals(&self) -> Totals {
         let mut tally = Tally::default();
-        self.entries.iter().for_each(|entry| tally.add(&entry.item));
+        self.entries.iter().for_each(|entry| tally.add(entry));
         tally.totals()
     }
 
@@ -190,6 +193,7 @@ impl Ledger {
                     .and_then(|outcome| outcome.time)
                     .or(step.time),
                 active_ms: None,
+                count: 1,
                 subagent,
                 item,
             });
@@ -223,6 +227,7 @@ impl Ledger {
                 key,
                 time,
                 active_ms: None,
+                count: 1,
                 subagent,
                 item: Item::Model {
                     is_call,

@@ -9,6 +9,7 @@ mod bodies;
 mod context;
 mod decoder;
 mod derive;
+pub mod digest;
 mod entities;
 pub mod file_index;
 mod file_state;

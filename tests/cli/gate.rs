@@ -336,3 +336,20 @@ fn stats_group_and_price_what_is_recorded() {
         json!(null)
     );
 }
+
+#[test]
+fn stored_runs_total_as_their_files_do() {
+    let (machine, traces) = (
+        Machine::new(),
+        crate::support::repository_file("tests/data"),
+    );
+    machine.ok(&["load", &traces]);
+    for by in [
+        "run", "day", "model", "project", "agent", "tool", "subagent",
+    ] {
+        assert_eq!(
+            machine.ok(&["stats", "--json", "--by", by]),
+            machine.ok(&["stats", "--json", "--by", by, &traces])
+        );
+    }
+}

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-pub use self::once::{Counted, count_once, of_stored};
+pub use self::once::{Counted, count_once, of_stored, of_stored_in_brief};
 pub use self::prices::{PRICES_DATE, Prices};
 use crate::run::Summary;
 use crate::run::ledger::{Entry, Item, Ledger, Tally, Totals};
@@ -84,10 +84,10 @@ struct Sum {
 }
 
 impl Sum {
-    fn add(&mut self, run: usize, item: &Item, cost: Cost, duration_ms: Option<u64>) {
+    fn add(&mut self, run: usize, entry: &Entry, cost: Cost, duration_ms: Option<u64>) {
         let figures = &mut self.figures;
         figures.runs += usize::from(self.last_run.replace(run) != Some(run));
-        self.tally.add(item);
+        self.tally.add(entry);
         if let Some(ms) = duration_ms {
             figures.duration_ms = Some(figures.duration_ms.unwrap_or(0).saturating_add(ms));
         }
@@ -131,7 +131,7 @@ impl Stats {
         for (index, (summary, ledger)) in runs.into_iter().enumerate() {
             count += 1;
             for (entry, cost) in ledger.entries.iter().zip(costs(summary, ledger, prices)) {
-                all.add(index, &entry.item, cost, entry.active_ms);
+                all.add(index, entry, cost, entry.active_ms);
                 let name = |name: usize| {
                     ledger
                         .names
@@ -179,7 +179,7 @@ impl Stats {
                 groups
                     .entry(key)
                     .or_default()
-                    .add(index, &entry.item, cost, duration_ms);
+                    .add(index, entry, cost, duration_ms);
             }
         }
         let mut groups = Vec::from_iter(groups.into_iter().map(|(key, sum)| Group {

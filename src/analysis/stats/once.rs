@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{Key, parallel};
 use crate::run::Summary;
+use crate::run::digest::Digest;
 use crate::run::ledger::{Item, Ledger};
 use crate::space::stored::Listed;
 use crate::store::Store;
@@ -33,6 +34,36 @@ pub fn of_stored(store: &Store, runs: Vec<Listed>) -> Result<Vec<Counted>> {
     ))
 }
 
+/// The same totals, but for those by day: a run that shares nothing with another is read from its digest.
+pub fn of_stored_in_brief(store: &Store, runs: Vec<Listed>) -> Result<Vec<Counted>> {
+    let digests = runs
+        .iter()
+        .map(|run| Digest::load(store, run.pk))
+        .collect::<Result<Vec<_>>>()?;
+    let repeated = repeated(
+        digests
+            .iter()
+            .flat_map(|digest| digest.keys.iter().copied()),
+    );
+    let count = |(run, digest): (Listed, Digest)| {
+        let shares = digest.keys.iter().any(|key| repeated.contains(key));
+        Ok(Counted {
+            ledger: if shares {
+                Ledger::load(store, run.pk)?
+            } else {
+                digest.merged
+            },
+            summary: run.summary,
+        })
+    };
+    Ok(count_once(
+        runs.into_iter()
+            .zip(digests)
+            .map(count)
+            .collect::<Result<_>>()?,
+    ))
+}
+
 /// What was copied goes to the fullest copy, and among equals to the run that ended first.
 pub fn count_once(mut counted: Vec<Counted>) -> Vec<Counted> {
     keep_one_view(&mut counted);
@@ -43,7 +74,8 @@ pub fn count_once(mut counted: Vec<Counted>) -> Vec<Counted> {
     counted.dedup_by(|a, b| a.summary == b.summary);
 
     let mut owners: FxHashMap<(u8, Key), (usize, (u64, u64))> = FxHashMap::default();
-    let repeated = repeated_keys(&counted);
+    let entries = counted.iter().flat_map(|run| &run.ledger.entries);
+    let repeated = repeated(entries.filter_map(|entry| entry.key));
     if repeated.is_empty() {
         return counted;
     }
@@ -72,13 +104,9 @@ pub fn count_once(mut counted: Vec<Counted>) -> Vec<Counted> {
 }
 
 /// Most keys occur once, and a set of bare keys is small enough to stay in the cache.
-fn repeated_keys(counted: &[Counted]) -> FxHashSet<Key> {
-    let entries = || counted.iter().flat_map(|run| &run.ledger.entries);
-    let mut seen = FxHashSet::with_capacity_and_hasher(entries().count(), Default::default());
-    entries()
-        .filter_map(|entry| entry.key)
-        .filter(|key| !seen.insert(*key))
-        .collect()
+fn repeated(keys: impl Iterator<Item = Key> + Clone) -> FxHashSet<Key> {
+    let mut seen = FxHashSet::with_capacity_and_hasher(keys.clone().count(), Default::default());
+    keys.filter(|key| !seen.insert(*key)).collect()
 }
 
 /// An item's kind, and how much this copy of it says.

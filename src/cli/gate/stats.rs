@@ -51,7 +51,12 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
     );
     let counted = if args.runs.is_empty() {
         let store = app.fresh_store()?;
-        stats::of_stored(
+        let read = if args.by == Some(By::Day) {
+            stats::of_stored
+        } else {
+            stats::of_stored_in_brief
+        };
+        read(
             &store,
             args.filter.resolve()?.runs(&store).collect::<Result<_>>()?,
         )?

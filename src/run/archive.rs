@@ -16,6 +16,16 @@ use crate::store::{Attachment, AttachmentKind, Chunk, RunRow, Store, unpack};
 pub(super) const BROKEN_INDEX: &str =
     "the store's index is damaged; run `agentdbg verify --rebuild`";
 
+/// One of the indexes that every settled run has.
+pub(super) fn load_index<T: serde::de::DeserializeOwned>(
+    store: &Store,
+    run: i64,
+    name: &str,
+) -> Result<T> {
+    let bytes = store.run_index(run, name)?.context(BROKEN_INDEX)?;
+    postcard::from_bytes(&bytes).context(BROKEN_INDEX)
+}
+
 const CACHED_CHUNKS: usize = 24;
 
 pub struct Archive {

@@ -1,11 +1,11 @@
 //! A ledger with its like entries merged, so that totals over many runs read a few entries of each.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
-use super::archive::BROKEN_INDEX;
+use super::archive::load_index;
 use super::ledger::{Entry, Item, Ledger, Name};
 use crate::model::{Key, ToolStatus};
 use crate::store::{Store, Writer};
@@ -80,8 +80,7 @@ impl Digest {
     }
 
     pub fn load(store: &Store, run: i64) -> Result<Self> {
-        let bytes = store.run_index(run, INDEX_NAME)?.context(BROKEN_INDEX)?;
-        postcard::from_bytes(&bytes).context(BROKEN_INDEX)
+        load_index(store, run, INDEX_NAME)
     }
 
     pub fn save(&self, writer: &Writer, run: i64) -> Result<()> {

@@ -1,9 +1,10 @@
 //! Everything countable in a run, one small entry each, so that totals over many runs need no records.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+use super::archive::load_index;
 use super::{Run, StepKind, Thread};
 use crate::model::{Key, Time, ToolStatus, Usage, Voice};
 use crate::store::{Store, Writer};
@@ -136,10 +137,7 @@ impl Ledger {
     }
 
     pub fn load(store: &Store, run: i64) -> Result<Self> {
-        let bytes = store
-            .run_index(run, INDEX_NAME)?
-            .context(super::archive::BROKEN_INDEX)?;
-        postcard::from_bytes(&bytes).context(super::archive::BROKEN_INDEX)
+        load_index(store, run, INDEX_NAME)
     }
 
     pub fn save(&self, writer: &Writer, run: i64) -> Result<()> {

@@ -40,6 +40,22 @@ pub fn run(app: &mut App, command: Command) -> Result<Exit> {
 }
 
 #[derive(clap::Args)]
+struct AddressArgs {
+    #[command(flatten)]
+    space: SpaceArgs,
+    /// Its id, as `agentdbg list SPACE` shows it; in a run, a file's path will do
+    #[arg(add = complete::entities())]
+    entity: String,
+    /// After this seq [default: the last]
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = seq)]
+    seq: Option<Seq>,
+    #[command(flatten)]
+    scope: ScopeArg,
+    #[command(flatten)]
+    path: PathArgs,
+}
+
+#[derive(clap::Args)]
 struct SpaceArgs {
     /// A run, a journal, a trace file or a Fabric space
     #[arg(add = complete::spaces())]

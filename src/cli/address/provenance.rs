@@ -1,9 +1,9 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{PathArgs, ScopeArg, SpaceArgs, advise};
+use super::{AddressArgs, advise};
 use crate::analysis::provenance::{Provenance, Source};
-use crate::cli::{App, Exit, complete};
+use crate::cli::{App, Exit};
 use crate::model::Seq;
 use crate::model::text::shell_quote;
 use crate::space::{SHARED, Space, resolve};
@@ -20,17 +20,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    space: SpaceArgs,
-    /// Its id, as `agentdbg list SPACE` shows it; in a run, a file's path will do
-    #[arg(add = complete::entities())]
-    entity: String,
-    /// After this seq [default: the last]
-    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = super::seq)]
-    seq: Option<Seq>,
-    #[command(flatten)]
-    scope: ScopeArg,
-    #[command(flatten)]
-    path: PathArgs,
+    at: AddressArgs,
 }
 
 #[derive(Serialize)]
@@ -50,21 +40,21 @@ struct Step {
 
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     anyhow::ensure!(
-        !args.path.doc,
+        !args.at.path.doc,
         "provenance is that of a value; leave --doc out"
     );
-    let space = args.space.open(app)?;
-    let address = space.address(&args.entity, args.scope.scope.as_deref())?;
-    let provenance = Provenance::of(&space, &address, args.seq, &args.path.segments())?;
+    let space = args.at.space.open(app)?;
+    let address = space.address(&args.at.entity, args.at.scope.scope.as_deref())?;
+    let provenance = Provenance::of(&space, &address, args.at.seq, &args.at.path.segments())?;
     let name = match &space {
         Space::Fabric { file, .. } => std::path::absolute(file.path())?.display().to_string(),
-        Space::Run(run) => app.lasting_name(&args.space.space, run.whole()?),
+        Space::Run(run) => app.lasting_name(&args.at.space.space, run.whole()?),
         Space::Journal(journal) => journal.name.clone(),
     };
     // A doubt or a link's target can change without a revision, so the seq that was asked for is kept.
     let seq = space
         .head(&address.scope)?
-        .min(args.seq.unwrap_or(Seq::MAX));
+        .min(args.at.seq.unwrap_or(Seq::MAX));
     let commands = if provenance.exists {
         commands(app, &space, &name, &provenance, seq)?
     } else {

@@ -5,8 +5,8 @@ use clap::builder::NonEmptyStringValueParser;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{PathArgs, ScopeArg, SpaceArgs, advise};
-use crate::cli::{App, Exit, complete};
+use super::{AddressArgs, advise};
+use crate::cli::{App, Exit};
 use crate::fabric::links::{Reach, Resolver, Unresolved};
 use crate::fabric::scope::Viewer;
 use crate::fabric::{self, Depth, Finder, SpaceFile};
@@ -27,17 +27,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    space: SpaceArgs,
-    /// Its id, as `agentdbg list SPACE` shows it; in a run, a file's path will do
-    #[arg(add = complete::entities())]
-    entity: String,
-    /// After this seq [default: the last]
-    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = super::seq)]
-    seq: Option<Seq>,
-    #[command(flatten)]
-    scope: ScopeArg,
-    #[command(flatten)]
-    path: PathArgs,
+    at: AddressArgs,
     /// Print a string exactly as it is; for null or no value, print nothing and exit with 1
     #[arg(long, conflicts_with = "json")]
     raw: bool,
@@ -94,8 +84,8 @@ impl Args {
 }
 
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
-    let space = args.space.open(app)?;
-    let mut address = space.address(&args.entity, args.scope.scope.as_deref())?;
+    let space = args.at.space.open(app)?;
+    let mut address = space.address(&args.at.entity, args.at.scope.scope.as_deref())?;
     let found = match &space {
         Space::Fabric { file, branch } => of_fabric(app, file, branch, &mut address, args)?,
         _ => of_plain(app, &space, &mut address, args)?,
@@ -113,16 +103,16 @@ fn of_plain(app: &mut App, space: &Space, address: &mut Address, args: &Args) ->
         if space
             .seqs(address)?
             .first()
-            .is_some_and(|&first| args.seq.is_none_or(|seq| first <= seq))
+            .is_some_and(|&first| args.at.seq.is_none_or(|seq| first <= seq))
         {
             break;
         }
     }
-    let reading = space.read(address, args.seq)?;
-    let path = args.path.segments();
+    let reading = space.read(address, args.at.seq)?;
+    let path = args.at.path.segments();
     let whole = reading.as_ref().map(|reading| &reading.value);
     let value = whole.and_then(|whole| json::select(whole, &path));
-    if let Some(head) = Some(space.head(&address.scope)?).filter(|&head| args.seq > Some(head)) {
+    if let Some(head) = Some(space.head(&address.scope)?).filter(|&head| args.at.seq > Some(head)) {
         app.ui.hint(format_args!("the last seq is {head}"));
     }
     match (whole, value) {
@@ -154,7 +144,7 @@ fn of_fabric(
     address: &mut Address,
     args: &Args,
 ) -> Result<Found> {
-    let (seq, selection) = (fabric_seq(args.seq), args.path.selection());
+    let (seq, selection) = (fabric_seq(args.at.seq), args.at.path.selection());
     let depth = if args.full_depth {
         Depth::Full
     } else {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::model::{Time, path};
 use crate::run::ledger::Ledger;
-use crate::run::{self, Summary, SyncState, file_index};
+use crate::run::{self, Summary, SyncState, indexes};
 use crate::space::stored::{self, Listed};
 use crate::store::Store;
 
@@ -86,12 +86,9 @@ impl Filter {
         if !by_summary || !self.was_active(store, listed)? {
             return Ok(false);
         }
-        let root = cwd();
-        let names = self
-            .file
-            .iter()
-            .map(|written| run::file_name(root.as_deref(), written));
-        Ok(self.file.is_empty() || file_index::touched_any(store, listed.pk, names)?)
+        let name = |written: &String| run::file_name(cwd().as_deref(), written);
+        let names = Vec::from_iter(self.file.iter().map(name));
+        Ok(names.is_empty() || indexes::touched_any(store, listed.pk, &names)?)
     }
 
     fn was_active(&self, store: &Store, listed: &Listed) -> Result<bool> {

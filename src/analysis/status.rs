@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::model::{Seq, Time};
 use crate::run::SyncState;
@@ -83,9 +83,20 @@ impl StoreStatus {
             .into_iter()
             .filter_map(|entity| read(entity).transpose())
             .collect::<Result<_>>()?;
-        let last_load = read("health")?
-            .map(|mut health| health["lastLoad"].take())
-            .unwrap_or_default();
+        let loaded = revisions
+            .iter()
+            .rfind(|revision| revision.origin == crate::ingest::ORIGIN);
+        let last_load = match read("health")?.map(|mut health| health["lastLoad"].take()) {
+            Some(Value::Object(mut fields)) => {
+                fields.shift_insert(
+                    0,
+                    "at".to_owned(),
+                    json!(loaded.and_then(|it| it.created_at)),
+                );
+                Value::Object(fields)
+            }
+            _ => Value::Null,
+        };
         let latest = revisions[revisions.len().saturating_sub(ACTIVITY)..].iter();
         Ok(Self {
             size_bytes: store.size()?,

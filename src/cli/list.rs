@@ -101,10 +101,7 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
     } else {
         usize::MAX
     };
-    let mut runs = filter
-        .runs(&store)
-        .take(needed)
-        .collect::<Result<Vec<_>>>()?;
+    let mut runs: Vec<_> = store.read_together(|| filter.runs(&store).take(needed).collect())?;
     list::sort(&mut runs, args.sort);
     if args.reverse {
         runs.reverse();
@@ -127,8 +124,8 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
         .map(|run| run.summary)
         .collect();
     if app.globals.json {
-        rows.iter_mut()
-            .try_for_each(|row| stored::add_other_views(&store, row))?;
+        let add = |row| stored::add_other_views(&store, row);
+        store.read_together(|| rows.iter_mut().try_for_each(add))?;
     }
     app.report(&rows, |ui, rows| print_runs(ui, rows))?;
     Ok(Exit::Done)

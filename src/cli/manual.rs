@@ -10,7 +10,7 @@ use clap_complete::env::Shells;
 
 use super::{App, Cli, Exit};
 
-const NAME: &str = "agentdbg";
+pub const NAME: &str = "agentdbg";
 /// Set by a shell's completion script when it asks us what Tab should offer.
 pub const COMPLETE_VARIABLE: &str = "AGENTDBG_COMPLETE";
 

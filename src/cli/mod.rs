@@ -18,10 +18,12 @@ mod manual;
 mod output;
 mod search;
 
+use std::convert::identity;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{FromArgMatches, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{ArgMatches, Args, FromArgMatches, Parser, Subcommand};
 
 use app::{App, Globals};
 
@@ -37,13 +39,13 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Load(load::Args),
-    List(list::Args),
+    #[command(flatten)]
+    Runs(Runs),
     #[command(flatten)]
     Address(address::Command),
     #[command(flatten)]
     Debugger(debugger::Command),
-    Search(search::Args),
+
     #[command(flatten)]
     Gate(gate::Command),
     Export(export::Args),
@@ -56,6 +58,13 @@ enum Command {
     Pull(fabric::pull::Args),
     Completions(manual::CompletionsArgs),
     Man(manual::ManArgs),
+}
+
+#[derive(Subcommand)]
+enum Runs {
+    Load(load::Args),
+    List(list::Args),
+    Search(search::Args),
 }
 
 /// How a command that had no error ends.
@@ -78,8 +87,8 @@ pub fn main() -> ExitCode {
     clap_complete::CompleteEnv::with_factory(manual::command)
         .var(manual::COMPLETE_VARIABLE)
         .complete();
-    let cli = Cli::from_arg_matches_mut(&mut manual::command().get_matches())
-        .unwrap_or_else(|error| error.exit());
+    let mut matches = match_quickly().unwrap_or_else(|| manual::command().get_matches());
+    let cli = Cli::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit());
     let mut app = App::new(cli.globals);
     let exit = run(&mut app, cli.command).and_then(|exit| match app.ui.finish() {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
@@ -99,13 +108,37 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// Defining every command takes a tenth of a quick one's time, so this defines only the group that is named.
+/// `None` leaves it to the whole definition, which alone gives help and errors.
+fn match_quickly() -> Option<ArgMatches> {
+    type Define = fn(clap::Command) -> clap::Command;
+    fn group<G: Subcommand>(word: &str) -> Option<Define> {
+        G::has_subcommand(word).then_some(G::augment_subcommands)
+    }
+    let groups = [
+        group::<Runs>,
+        group::<address::Command>,
+        group::<debugger::Command>,
+        group::<gate::Command>,
+    ];
+    let named = std::env::args_os()
+        .skip(1)
+        .find_map(|word| groups.iter().find_map(|group| group(word.to_str()?)));
+    let root = clap::Command::new(manual::NAME).version(env!("CARGO_PKG_VERSION"));
+    let root = Globals::augment_args(root);
+    match named.unwrap_or(identity)(root).try_get_matches() {
+        Err(version) if version.kind() == ErrorKind::DisplayVersion => version.exit(),
+        matches => matches.ok().filter(|it| it.subcommand().is_some()),
+    }
+}
+
 fn run(app: &mut App, command: Command) -> Result<Exit> {
     match command {
-        Command::Load(args) => load::run(app, args),
-        Command::List(args) => list::run(app, args),
+        Command::Runs(Runs::Load(args)) => load::run(app, args),
+        Command::Runs(Runs::List(args)) => list::run(app, args),
         Command::Address(command) => address::run(app, command),
         Command::Debugger(command) => debugger::run(app, command),
-        Command::Search(args) => search::run(app, args),
+        Command::Runs(Runs::Search(args)) => search::run(app, args),
         Command::Gate(command) => gate::run(app, command),
         Command::Export(args) => export::run(app, &args),
         Command::Live(command) => live::run(app, command),

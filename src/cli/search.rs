@@ -132,14 +132,14 @@ fn find(
     let mut found = Found::default();
     for name in names {
         let archive = app.archive(name)?;
-        let more = search::in_runs(archive.store(), [archive.row().clone()], query, limit.0)?;
+        let more = search::in_runs(archive.store(), [Ok(archive.row().pk)], query, limit.0)?;
         found.hits.extend(more.hits);
         found.unreadable.extend(more.unreadable);
     }
     if names.is_empty() {
         let (store, filter) = (app.fresh_store()?, filter.resolve()?);
-        let rows = filter.runs(&store).map(|listed| listed?.row(&store));
-        found = search::in_runs(&store, rows.collect::<Result<Vec<_>>>()?, query, limit.0)?;
+        let runs = filter.runs(&store).map(|listed| Ok(listed?.pk));
+        found = store.read_together(|| search::in_runs(&store, runs, query, limit.0))?;
     }
     Ok(found)
 }

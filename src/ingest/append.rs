@@ -9,7 +9,7 @@ use super::{DamagedRecord, Loader};
 use crate::formats::record;
 use crate::model::Seq;
 use crate::run::{Archive, Indexed, Lane, index_chunk, line_ranges};
-use crate::store::{Chunk, ChunkIndex, Packer, Source, Tail};
+use crate::store::{Chunk, ChunkIndex, Source, Tail, pack};
 
 /// A chunk ends with the line that reaches this size.
 const CHUNK_BYTES: usize = 384 << 10;
@@ -57,7 +57,7 @@ impl Loader<'_> {
             }
         };
         let first_new_seq = lane.head() + 1;
-        let mut packer = Packer::new()?;
+
         loop {
             let length = fill(&mut buffer, &mut new)
                 .with_context(|| format!("at line {} or soon after", chunk.first_line))?;
@@ -65,20 +65,23 @@ impl Loader<'_> {
             let Some(last_line) = line_ranges(bytes).last().map(|range| &bytes[range]) else {
                 return Ok(());
             };
-            let packed = packer.pack(bytes)?;
-            let gained = packed.length.saturating_sub(chunk.length);
+            let gained = (length as u64).saturating_sub(chunk.length);
             chunk = Chunk {
                 records: line_ranges(bytes).count() as u64,
-                length: packed.length,
+                length: length as u64,
                 tail: tail_of(last_line),
-                hash: packed.hash,
                 ..chunk
             };
             let Indexed {
                 index,
                 damage,
                 unknown,
-            } = index_chunk(&mut decoder, &mut packer, &chunk, bytes)?;
+            } = index_chunk(&mut decoder, &chunk, bytes)?;
+            let packed = pack(bytes)?;
+            chunk.hash = packed.hash;
+            // SQLite copies what it stores, so a very long record is let go first.
+            buffer.drain(..length);
+            buffer.shrink_to(4 * CHUNK_BYTES);
             self.writer.put_chunk(&chunk, &packed.zstd, &index)?;
 
             let mut report = self.report();
@@ -102,8 +105,6 @@ impl Loader<'_> {
                 .inspect(|progress| progress.advance(gained));
             self.commit_now_and_then()?;
 
-            buffer.drain(..length);
-            buffer.shrink_to(4 * CHUNK_BYTES);
             chunk = empty_chunk(
                 source,
                 chunk.next_seq(),
@@ -117,7 +118,7 @@ impl Loader<'_> {
 
     /// Records that a source no longer holds what it held from `place` on.
     pub(super) fn rewind(&self, archive: &Archive, source: &Source, place: Place) -> Result<()> {
-        let packed = Packer::new()?.pack(&[])?;
+        let packed = pack(&[])?;
         let chunk = Chunk {
             records: 1,
             hash: packed.hash,

@@ -1,10 +1,9 @@
 //! Finding the files to load.
 
 use std::fs::{self, Metadata};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
-
-use walkdir::{DirEntry, WalkDir};
 
 use super::FileNote;
 use crate::formats::{self, Companions, Environment};
@@ -25,18 +24,7 @@ pub struct Found {
 
 impl Found {
     fn new(path: PathBuf, metadata: &Metadata, asked_for: bool) -> Self {
-        let mut stamp = metadata.is_file().then(|| stamp(metadata));
-        // A database's newest rows are in its log.
-        if let Some(stamp) = &mut stamp
-            && path
-                .extension()
-                .is_some_and(|extension| extension == "db" || extension == "sqlite")
-            && let Ok(log) = fs::metadata(format!("{}-wal", path.display()))
-            && log.len() > 0
-        {
-            stamp.size += log.len();
-            stamp.modified = stamp.modified.max(self::stamp(&log).modified);
-        }
+        let stamp = metadata.is_file().then(|| stamp_with_log(&path, metadata));
         let name = if stamp.is_some() {
             path.to_string_lossy().into_owned()
         } else {
@@ -49,6 +37,27 @@ impl Found {
             asked_for,
             is_link: false,
         }
+    }
+}
+
+/// Of a file or a folder; `None` if there is none.
+pub fn stamp_of(path: &Path) -> Option<FileStamp> {
+    fs::metadata(path)
+        .ok()
+        .map(|metadata| stamp_with_log(path, &metadata))
+}
+
+/// A database's newest rows are in its log.
+fn stamp_with_log(path: &Path, metadata: &Metadata) -> FileStamp {
+    let own = stamp(metadata);
+    let name = path.as_os_str().as_encoded_bytes();
+    let is_database = name.ends_with(b".db") || name.ends_with(b".sqlite");
+    match is_database.then(|| fs::metadata(format!("{}-wal", path.display()))) {
+        Some(Ok(log)) if log.len() > 0 => FileStamp {
+            size: own.size + log.len(),
+            modified: own.modified.max(stamp(&log).modified),
+        },
+        _ => own,
     }
 }
 
@@ -90,110 +99,161 @@ pub fn real_path(path: &Path) -> PathBuf {
         .unwrap_or_else(|_| path.to_owned())
 }
 
-/// The file at `root`, or those below it, with whatever could not be read.
-pub fn walk(root: &Path, asked_for: bool) -> std::io::Result<(Vec<Found>, Vec<FileNote>)> {
-    let metadata = fs::metadata(root)?;
-    if metadata.is_dir() {
-        return Ok(files_below_in_parallel(&root.canonicalize()?));
+/// What a walk came upon.
+#[derive(Default)]
+pub struct Walk {
+    /// In the order of their paths.
+    pub files: Vec<Found>,
+    /// The folders, and the links that lead to no file: where new files can turn up.
+    pub places: Vec<PathBuf>,
+    pub unreadable: Vec<FileNote>,
+}
+
+impl Walk {
+    /// The file at `root`, or those below it.
+    pub fn of(root: &Path, asked_for: bool) -> io::Result<Self> {
+        let metadata = fs::metadata(root)?;
+        let is_pipe = !metadata.is_dir() && !metadata.is_file();
+        let path = if is_pipe {
+            root.to_owned()
+        } else {
+            root.canonicalize()?
+        };
+        let mut walk = Self::default();
+        if !metadata.is_dir() {
+            walk.files.push(Found::new(path, &metadata, asked_for));
+            return Ok(walk);
+        }
+        // Each of its folders is walked on a core of its own.
+        for inner in parallel::map(&walk.list(path), |entry| {
+            let mut inner = Self::default();
+            inner.visit(entry.clone());
+            inner
+        }) {
+            walk.absorb(inner);
+        }
+        Ok(walk)
     }
-    let path = if metadata.is_file() {
-        root.canonicalize()?
-    } else {
-        root.to_owned()
-    };
-    Ok((vec![Found::new(path, &metadata, asked_for)], Vec::new()))
-}
 
-/// Walks each of a folder's folders on a core of its own.
-fn files_below_in_parallel(folder: &Path) -> (Vec<Found>, Vec<FileNote>) {
-    let (mut found, mut unreadable) = files_below(folder, 1, true);
-    let entries = WalkDir::new(folder)
-        .min_depth(1)
-        .max_depth(1)
-        .into_iter()
-        .flatten();
-    let folders =
-        Vec::from_iter(entries.filter(|entry| entry.file_type().is_dir() && is_walked(entry)));
-    for (files, notes) in parallel::map(&folders, |entry| {
-        files_below(entry.path(), usize::MAX, true)
-    }) {
-        found.extend(files);
-        unreadable.extend(notes);
+    pub fn absorb(&mut self, other: Self) {
+        self.files.extend(other.files);
+        self.places.extend(other.places);
+        self.unreadable.extend(other.unreadable);
     }
-    found.sort_by(|a, b| a.path.cmp(&b.path));
-    unreadable.sort_by(|a, b| a.path.cmp(&b.path));
-    unreadable.dedup_by(|a, b| a.path == b.path);
-    (found, unreadable)
-}
 
-fn is_walked(entry: &DirEntry) -> bool {
-    !matches!(entry.file_name().to_str(), Some(".git" | "node_modules"))
-}
-
-/// In the order of their names. A link to a folder is never followed, and one to a file only if allowed.
-fn files_below(folder: &Path, depth: usize, linked_files: bool) -> (Vec<Found>, Vec<FileNote>) {
-    let (mut found, mut unreadable) = (Vec::new(), Vec::new());
-    let entries = WalkDir::new(folder)
-        .follow_root_links(false)
-        .min_depth(1)
-        .max_depth(depth)
-        .sort_by_file_name()
-        .into_iter();
-    for entry in entries.filter_entry(is_walked) {
-        match entry {
-            Ok(entry)
-                if entry.file_type().is_file()
-                    || (linked_files && entry.file_type().is_symlink()) =>
-            {
-                let metadata = fs::metadata(entry.path()).ok().filter(Metadata::is_file);
-                found.extend(metadata.map(|metadata| Found {
-                    is_link: entry.path_is_symlink(),
-                    ..Found::new(entry.into_path(), &metadata, false)
-                }));
+    /// A link to a folder is never followed.
+    fn visit(&mut self, entry: Entry) {
+        let mut unvisited = vec![entry];
+        while let Some(entry) = unvisited.pop() {
+            match entry {
+                Entry::File(found) => self.files.push(found),
+                Entry::Folder(path) => unvisited.extend(self.list(path).into_iter().rev()),
             }
-            Ok(_) => {}
-            Err(error) => unreadable.push(FileNote {
-                path: error.path().unwrap_or(folder).display().to_string(),
-                reason: error
-                    .io_error()
-                    .map_or_else(|| error.to_string(), ToString::to_string),
-            }),
         }
     }
-    (found, unreadable)
+
+    /// In the order of their names.
+    fn list(&mut self, folder: PathBuf) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        let listed = fs::read_dir(&folder).and_then(|listing| {
+            for entry in listing {
+                entries.extend(self.entry(&entry?));
+            }
+            Ok(())
+        });
+        self.unreadable.extend(listed.err().map(|error| FileNote {
+            path: folder.display().to_string(),
+            reason: error.to_string(),
+        }));
+        self.places.push(folder);
+        entries.sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()));
+        entries
+    }
+
+    fn entry(&mut self, entry: &fs::DirEntry) -> Option<Entry> {
+        let (path, kind) = (entry.path(), entry.file_type().ok()?);
+        if path
+            .file_name()
+            .is_some_and(|name| name == ".git" || name == "node_modules")
+        {
+            return None;
+        }
+        if kind.is_dir() {
+            return Some(Entry::Folder(path));
+        }
+        let is_link = kind.is_symlink();
+        let metadata = if is_link {
+            fs::metadata(&path)
+        } else {
+            entry.metadata()
+        };
+        match metadata {
+            Ok(metadata) if metadata.is_file() => Some(Entry::File(Found {
+                is_link,
+                ..Found::new(path, &metadata, false)
+            })),
+            Ok(_) => None,
+            Err(_) => {
+                self.places.push(path);
+                None
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
+enum Entry {
+    File(Found),
+    Folder(PathBuf),
+}
+
+impl Entry {
+    fn path(&self) -> &Path {
+        match self {
+            Self::File(found) => &found.path,
+            Self::Folder(path) => path,
+        }
+    }
 }
 
 /// The folders that were walked whole, and all that was found in them, in the order of its paths' bytes.
-pub struct Walked {
-    folders: Vec<PathBuf>,
-    files: Vec<Found>,
+pub struct Walked<'a> {
+    folders: &'a [PathBuf],
+    files: Vec<&'a Found>,
 }
 
-impl Walked {
-    pub fn of(roots: &[PathBuf], found: &[Found]) -> Self {
-        let mut files = Vec::from_iter(found.iter().filter(|found| !found.is_link).cloned());
-        files.sort_by(|a, b| a.name.cmp(&b.name));
-        Self {
-            folders: roots.to_vec(),
-            files,
-        }
+impl<'a> Walked<'a> {
+    pub fn of(folders: &'a [PathBuf], found: &'a [Found]) -> Self {
+        let mut files = Vec::from_iter(found);
+        files.sort_by_key(|found| &found.name);
+        Self { folders, files }
     }
 
+    /// Links are left out, since they could lead anywhere.
     fn below(&self, folder: &Path) -> Vec<Found> {
-        if !self.folders.iter().any(|root| folder.starts_with(root)) {
-            return files_below(folder, usize::MAX, false).0;
+        let mut walk = Walk::default();
+        if self.folders.iter().any(|root| folder.starts_with(root)) {
+            let prefix = folder.join("").to_string_lossy().into_owned();
+            let (_, rest) = self
+                .files
+                .split_at(self.files.partition_point(|found| found.name < prefix));
+            let inside = rest
+                .iter()
+                .take_while(|found| found.name.starts_with(&prefix));
+            walk.files.extend(inside.copied().cloned());
+        } else if !folder.is_symlink() {
+            walk.visit(Entry::Folder(folder.to_owned()));
         }
-        let prefix = folder.join("").to_string_lossy().into_owned();
-        let rest = &self.files[self.files.partition_point(|found| found.name < prefix)..];
-        rest.iter()
-            .take_while(|found| found.name.starts_with(&prefix))
-            .cloned()
-            .collect()
+        walk.files.retain(|found| !found.is_link);
+        walk.files
     }
 }
 
 /// The files in a run's own folder: each side file with its name, and the rest.
-pub fn own_files(companions: &Companions, walked: &Walked) -> (Vec<(String, Found)>, Vec<Found>) {
+pub fn own_files(
+    companions: &Companions,
+    walked: &Walked<'_>,
+) -> (Vec<(String, Found)>, Vec<Found>) {
     let (mut side_files, mut others) = (Vec::new(), Vec::new());
     let Some(folder) = &companions.folder else {
         return (side_files, others);
@@ -218,14 +278,15 @@ pub fn own_files(companions: &Companions, walked: &Walked) -> (Vec<(String, Foun
 /// The files worth a look in folders that a run shares with others.
 pub fn shared_files(companions: &Companions) -> Vec<Found> {
     let in_folder = |(folder, prefix): &(PathBuf, String)| {
-        let mut found = files_below(folder, 1, false).0;
-        found.retain(|found| {
-            found
-                .path
-                .file_name()
-                .is_some_and(|name| name.to_string_lossy().starts_with(prefix))
-        });
-        found
+        let fits = |found: &Found| {
+            let name = found.path.file_name().unwrap_or_default();
+            !found.is_link && name.to_string_lossy().starts_with(prefix)
+        };
+        let entries = Walk::default().list(folder.clone()).into_iter();
+        Vec::from_iter(entries.filter_map(|entry| match entry {
+            Entry::File(found) if fits(&found) => Some(found),
+            _ => None,
+        }))
     };
     companions.shared.iter().flat_map(in_folder).collect()
 }

@@ -1,21 +1,23 @@
 //! A pass over files on disk: what changed, in which order to load it, and what belongs with it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
 
-use super::discover::{self, Found, Walked};
+use super::discover::{self, Found, Walk, Walked};
 use super::parts::{Log, first_part, name_after_folder, sniff};
 use super::{Change, Content, FileNote, Loader};
 use crate::formats::{self, Companions, Identity};
 use crate::model::parallel;
-use crate::store::{AttachmentKind, KnownFile, Packer, RunRow};
+use crate::store::{AttachmentKind, KnownFile, RunRow, pack};
 
 /// A file, and what is known of it before it is loaded.
-struct Job {
-    found: Found,
+struct Job<'a> {
+    found: &'a Found,
     is_unchanged: bool,
     /// Set for a plain log of one conversation, and for an unchanged file of one source.
     log: Option<Log>,
@@ -26,37 +28,47 @@ struct Job {
 struct Pass<'a> {
     loader: &'a Loader<'a>,
     known: HashMap<String, KnownFile>,
-    walked: Walked,
+    walked: Walked<'a>,
+}
+
+/// What a pass looked at.
+pub struct Seen {
+    pub walk: Walk,
+    /// The files that were loaded earlier from other places, and are still there.
+    pub elsewhere: Vec<String>,
 }
 
 impl Loader<'_> {
     /// Loads files and folders. Unless they are `asked_for`, one that does not exist is no error.
-    pub fn add_paths(&self, roots: &[PathBuf], asked_for: bool) -> Result<()> {
-        let mut found = Vec::new();
+    pub(super) fn add_paths(&self, roots: &[PathBuf], asked_for: bool) -> Result<Seen> {
+        let mut walk = Walk::default();
         for root in roots {
-            match discover::walk(root, asked_for) {
-                Ok((files, unreadable)) => {
-                    found.extend(files);
-                    self.report().failed.extend(unreadable);
-                }
+            match Walk::of(root, asked_for) {
+                Ok(more) => walk.absorb(more),
                 Err(error) if asked_for => self.fail(&root.display().to_string(), &error.into()),
                 Err(_) => {}
             }
         }
-        let mut seen = HashSet::new();
-        found.retain(|found| seen.insert(found.path.clone()));
+        self.report().failed.append(&mut walk.unreadable);
         let roots: Vec<PathBuf> = roots.iter().map(|root| discover::real_path(root)).collect();
         let pass = Pass {
             loader: self,
             known: self.writer.known_files()?,
-            walked: Walked::of(&roots, &found),
+            walked: Walked::of(&roots, &walk.files),
         };
-        let named = pass.load(pass.plan(found))?;
-        pass.load(pass.subagents_beside(&named, &seen))?;
+        let mut seen = FxHashSet::default();
+        let found = walk
+            .files
+            .iter()
+            .filter(|found| seen.insert(found.path.as_os_str()));
+        let named = pass.load(&pass.plan(&Vec::from_iter(found)))?;
+        pass.load_subagents_beside(&named, &seen)?;
         // A bare load looks for every file that was ever loaded; any other only where it was sent.
-        pass.note_deleted(|path| {
-            !seen.contains(path) && (!asked_for || roots.iter().any(|root| path.starts_with(root)))
-        })
+        let elsewhere = pass.note_deleted(|path| {
+            !seen.contains(path.as_os_str())
+                && (!asked_for || roots.iter().any(|root| path.starts_with(root)))
+        })?;
+        Ok(Seen { walk, elsewhere })
     }
 }
 
@@ -70,8 +82,8 @@ impl Pass<'_> {
         })
     }
 
-    fn plan(&self, found: Vec<Found>) -> Vec<Job> {
-        let job = |found: &Found| {
+    fn plan<'f>(&self, found: &[&'f Found]) -> Vec<Job<'f>> {
+        let job = |&found: &&'f Found| {
             let is_unchanged = self.is_unchanged(found);
             let log = match self
                 .known
@@ -96,27 +108,27 @@ impl Pass<'_> {
             let side_files = companions(&found.path, log.as_ref())
                 .map(|companions| discover::own_files(&companions, &self.walked).0);
             Job {
-                found: found.clone(),
+                found,
                 is_unchanged,
                 log,
                 side_files: side_files.unwrap_or_default(),
             }
         };
-        let mut jobs = parallel::map(&found, job);
+        let mut jobs = parallel::map(found, job);
         // A tool's output is not loaded as a trace, whatever it looks like.
-        let claimed: HashSet<PathBuf> = jobs
+        let claimed: FxHashSet<String> = jobs
             .iter()
             .flat_map(|job| &job.side_files)
-            .map(|(_, found)| found.path.clone())
+            .map(|(_, found)| found.name.clone())
             .collect();
-        jobs.retain(|job| !claimed.contains(&job.found.path));
+        jobs.retain(|job| !claimed.contains(&job.found.name));
         jobs
     }
 
     /// Returns the files that were asked for by name, with what each was.
-    fn load(&self, jobs: Vec<Job>) -> Result<Vec<(PathBuf, Log)>> {
-        let (mut conversations, mut rest) = (IndexMap::<_, Vec<&Job>>::new(), Vec::new());
-        for job in &jobs {
+    fn load(&self, jobs: &[Job<'_>]) -> Result<Vec<(PathBuf, Log)>> {
+        let (mut conversations, mut rest) = (IndexMap::<_, Vec<&Job<'_>>>::new(), Vec::new());
+        for job in jobs {
             if let Some(progress) = self.loader.options.progress.filter(|_| !job.is_unchanged) {
                 progress.expect(job.found.stamp.map_or(0, |stamp| stamp.size));
             }
@@ -135,7 +147,7 @@ impl Pass<'_> {
             }
         }
         // One worker has a whole conversation, parents first. The largest start first, to end together.
-        let mut conversations: Vec<Vec<&Job>> = conversations.into_values().collect();
+        let mut conversations: Vec<Vec<&Job<'_>>> = conversations.into_values().collect();
         conversations.iter_mut().for_each(|jobs| {
             jobs.sort_by_key(|job| {
                 job.log
@@ -143,7 +155,7 @@ impl Pass<'_> {
                     .is_some_and(|(_, identity)| !identity.scope.is_main())
             })
         });
-        let unread = |job: &&Job| {
+        let unread = |job: &&Job<'_>| {
             job.found
                 .stamp
                 .filter(|_| !job.is_unchanged)
@@ -158,7 +170,7 @@ impl Pass<'_> {
 
     fn load_in_order(
         &self,
-        jobs: &[&Job],
+        jobs: &[&Job<'_>],
         is_one_conversation: bool,
     ) -> Result<Vec<(PathBuf, Log)>> {
         let loader = self.loader;
@@ -195,7 +207,7 @@ impl Pass<'_> {
     }
 
     /// Returns the file's run, or its first.
-    fn load_one(&self, job: &Job, parent: Option<&RunRow>) -> Result<Option<RunRow>> {
+    fn load_one(&self, job: &Job<'_>, parent: Option<&RunRow>) -> Result<Option<RunRow>> {
         let Job {
             found,
             is_unchanged,
@@ -275,29 +287,31 @@ impl Pass<'_> {
         };
         let bytes =
             std::fs::read(&found.path).with_context(|| format!("cannot read {}", found.name))?;
-        if loader.writer.put_attachment(
-            run.pk,
-            AttachmentKind::Side,
-            name,
-            0,
-            &Packer::new()?.pack(&bytes)?,
-        )? {
+        if loader
+            .writer
+            .put_attachment(run.pk, AttachmentKind::Side, name, 0, &pack(&bytes)?)?
+        {
             loader.report().note(run, Change::Updated);
         }
         loader.writer.put_file(&found.name, stamp, None)
     }
 
-    /// The subagents' logs that lie beside files which were asked for by name.
-    fn subagents_beside(&self, named: &[(PathBuf, Log)], seen: &HashSet<PathBuf>) -> Vec<Job> {
-        let mut jobs = Vec::new();
-        for (path, log @ (format, parent)) in named {
-            let Some(companions) = companions(path, Some(log)) else {
-                continue;
-            };
+    /// Loads the subagents' logs that lie beside files which were asked for by name.
+    fn load_subagents_beside(
+        &self,
+        named: &[(PathBuf, Log)],
+        seen: &FxHashSet<&OsStr>,
+    ) -> Result<()> {
+        let beside = Vec::from_iter(named.iter().filter_map(|(path, log)| {
+            let companions = companions(path, Some(log))?;
             let mut found = discover::own_files(&companions, &self.walked).1;
             found.extend(discover::shared_files(&companions));
-            found.retain(|found| !seen.contains(&found.path));
-            jobs.extend(self.plan(found).into_iter().filter(|job| {
+            found.retain(|found| !seen.contains(found.path.as_os_str()));
+            Some((log, found))
+        }));
+        let mut jobs = Vec::new();
+        for ((format, parent), found) in &beside {
+            jobs.extend(self.plan(&Vec::from_iter(found)).into_iter().filter(|job| {
                 let Some((own_format, mut identity)) = job
                     .log
                     .clone()
@@ -311,23 +325,31 @@ impl Pass<'_> {
                     && !identity.scope.is_main()
             }));
         }
-        let mut taken = HashSet::new();
-        jobs.retain(|job| taken.insert(job.found.path.clone()));
-        jobs
+        let mut taken = FxHashSet::default();
+        jobs.retain(|job| taken.insert(&job.found.path));
+        self.load(&jobs).map(drop)
     }
 
-    fn note_deleted(&self, is_suspect: impl Fn(&Path) -> bool) -> Result<()> {
-        for (name, known) in &self.known {
-            let path = Path::new(name);
-            if is_suspect(path) && path.try_exists().is_ok_and(|exists| !exists) {
-                for sighting in &known.sightings {
-                    self.loader.writer.mark_gone(sighting, name)?;
-                    self.loader.report().note(&sighting.run, Change::Updated);
-                }
-                self.loader.writer.remove_file(name)?;
+    /// Returns the suspects that are still there.
+    fn note_deleted(&self, is_suspect: impl Fn(&Path) -> bool) -> Result<Vec<String>> {
+        let mut present = Vec::new();
+        for (name, known) in self
+            .known
+            .iter()
+            .filter(|(name, _)| is_suspect(Path::new(name)))
+        {
+            if std::fs::exists(name).unwrap_or(true) {
+                present.push(name.clone());
+                continue;
             }
+            for sighting in &known.sightings {
+                self.loader.writer.mark_gone(sighting, name)?;
+                self.loader.report().note(&sighting.run, Change::Updated);
+            }
+            self.loader.writer.remove_file(name)?;
         }
-        Ok(())
+        present.sort();
+        Ok(present)
     }
 }
 

@@ -9,7 +9,7 @@ use super::{Added, Body, Change, Content, Loader, STDIN, Supply};
 use crate::formats::Writing;
 use crate::model::{Key, Scope, Seq};
 use crate::run::{Archive, Piece};
-use crate::store::{AttachmentKind, Packer, RunRow, Source, Tail};
+use crate::store::{AttachmentKind, RunRow, Source, Tail, pack};
 
 /// How a supply stands to a stored source.
 enum Relation {
@@ -316,7 +316,7 @@ impl Loader<'_> {
     pub(super) fn keep_original(&self, run: &RunRow, scope: &Scope, bytes: &[u8]) -> Result<()> {
         let archive = Archive::open(&self.writer, run.clone())?;
         let head = archive.lane(scope).map_or(0, crate::run::Lane::head);
-        let packed = Packer::new()?.pack(bytes)?;
+        let packed = pack(bytes)?;
         self.writer
             .put_attachment(
                 run.pk,

@@ -11,6 +11,9 @@ mod parts;
 mod reindex;
 mod report;
 mod settle;
+mod survey;
+#[cfg(test)]
+mod tests;
 pub mod verify;
 
 use std::path::PathBuf;
@@ -24,9 +27,11 @@ pub use discover::agent_homes;
 pub use document::{read_document, read_text};
 pub use reindex::{rebuild_indexes, with_current_indexes};
 pub use report::{Change, DamagedRecord, FileNote, Report};
+pub use settle::ORIGIN;
 
+use self::survey::Survey;
 use crate::formats::{Format, Identity};
-use crate::model::parallel;
+use crate::model::{Time, parallel};
 use crate::run::Published;
 use crate::store::{RunRow, Store, Writer};
 
@@ -124,11 +129,32 @@ impl<'a> Loader<'a> {
 
     /// Settles every run that changed, and commits.
     pub fn finish(self) -> Result<Report> {
+        self.finish_with(None)
+    }
+
+    /// Loads the agents' folders, and finishes.
+    fn finish_with_homes(self, homes: &[PathBuf]) -> Result<Report> {
+        let start = Time::now();
+        let seen = self.add_paths(homes, false)?;
+        // What failed is tried again each time, and an interim load leaves manifests to write.
+        let is_complete = !self.options.interim && self.report().failed.is_empty();
+        let survey = is_complete
+            .then(|| Survey::of(homes, &seen, start))
+            .flatten();
+        self.finish_with(survey)
+    }
+
+    fn finish_with(self, survey: Option<Survey<'_>>) -> Result<Report> {
         parallel::try_each(&self.writer.unsettled_runs(!self.options.interim)?, |run| {
             self.settle(run)
         })?;
         self.record_health()?;
-        self.writer.commit()?;
+        match survey {
+            Some(survey) => self
+                .writer
+                .commit_with_survey(&postcard::to_stdvec(&survey)?)?,
+            None => self.writer.commit()?,
+        }
         let mut report = self
             .report
             .into_inner()
@@ -180,8 +206,7 @@ pub fn load_homes(store: &Store, homes: &[PathBuf], options: Options<'_>) -> Res
     if store.setting(FOLLOWS_HOMES)?.is_none() {
         loader.writer.set_setting(FOLLOWS_HOMES, "yes")?;
     }
-    loader.add_paths(homes, false)?;
-    loader.finish()
+    loader.finish_with_homes(homes)
 }
 
 /// Loads what was added to some files. False if someone else is writing, or the store is read-only.
@@ -202,14 +227,18 @@ pub fn catch_up(store: &Store, files: &[PathBuf], format: Option<&'static Format
 }
 
 /// Picks up what changed in the agents' folders, if a bare `load` has been run and the store is free.
-pub fn refresh(store: &Store, homes: impl FnOnce() -> Vec<PathBuf>) -> Result<Option<Report>> {
+pub fn refresh(store: &Store, homes: impl FnOnce() -> Vec<PathBuf>) -> Result<()> {
     if store.setting(FOLLOWS_HOMES)?.is_none() {
-        return Ok(None);
+        return Ok(());
+    }
+    let (homes, survey) = (homes(), store.survey()?.unwrap_or_default());
+    if postcard::from_bytes::<Survey<'_>>(&survey).is_ok_and(|survey| survey.still_holds(&homes)) {
+        return Ok(());
     }
     let Some(writer) = store.try_write()? else {
-        return Ok(None);
+        return Ok(());
     };
-    let loader = Loader::with(writer, Options::default())?;
-    loader.add_paths(&homes(), false)?;
-    loader.finish().map(Some)
+    Loader::with(writer, Options::default())?
+        .finish_with_homes(&homes)
+        .map(drop)
 }

@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::{Loader, settle};
 use crate::model::parallel;
-use crate::run::ledger::Ledger;
-use crate::run::{Archive, Decoder, INDEX_VERSION, Lane, Run, index_chunk};
-use crate::store::{Chunk, ChunkIndex, Packer, RunRow, Store, Writer};
+
+use crate::run::{Archive, Decoder, INDEX_VERSION, Lane, index_chunk, indexes};
+use crate::store::{Chunk, ChunkIndex, RunRow, Store, Writer, pack};
 
 const VERSION_SETTING: &str = "index-version";
 
@@ -51,7 +51,6 @@ pub(super) fn each_index(
     archive: &Archive,
     mut visit: impl FnMut(&Lane, &Chunk, bool, ChunkIndex) -> Result<()>,
 ) -> Result<()> {
-    let mut packer = Packer::new()?;
     for lane in archive.lanes() {
         let mut decoder = Decoder::resume(archive.format(), &lane.scope, None)?;
         for chunk in &lane.chunks {
@@ -62,12 +61,7 @@ pub(super) fn each_index(
                 continue;
             }
             let bytes = archive.store().chunk_bytes(chunk).ok();
-            let indexed = index_chunk(
-                &mut decoder,
-                &mut packer,
-                chunk,
-                bytes.as_deref().unwrap_or_default(),
-            )?;
+            let indexed = index_chunk(&mut decoder, chunk, bytes.as_deref().unwrap_or_default())?;
             visit(lane, chunk, bytes.is_some(), indexed.index)?;
         }
     }
@@ -79,16 +73,19 @@ fn reindex(writer: &Writer, row: &RunRow) -> Result<()> {
     each_index(&archive, |_, chunk, _, index| {
         writer.put_chunk_index(chunk, &index)
     })?;
-    let run = Run::of(archive.into())?;
-    let ledger = Ledger::of(&run);
-    settle::save_indexes(writer, &run, &ledger, &run.summarise(&ledger)?, false)
+    writer.put_run_indexes(row.pk, Some(&[]), &[])?;
+    settle::save_summary(
+        writer,
+        row,
+        &indexes::update(writer, &archive.into())?,
+        false,
+    )
 }
 
 impl Loader<'_> {
     /// Stores a damaged chunk's true bytes again. Its run's indexes may have been made without them.
     pub(super) fn mend(&self, run: &RunRow, chunk: &Chunk, bytes: &[u8]) -> Result<()> {
-        self.writer
-            .mend_chunk(chunk, &Packer::new()?.pack(bytes)?.zstd)?;
+        self.writer.mend_chunk(chunk, &pack(bytes)?.zstd)?;
         self.report().note(run, super::Change::Updated);
         reindex(&self.writer, run)
     }

@@ -6,13 +6,11 @@ use serde_json::{Value, json};
 use super::matching::{length_of, pieces_of};
 use super::{Change, Loader};
 use crate::model::Time;
-use crate::run::digest::Digest;
-use crate::run::ledger::Ledger;
-use crate::run::{Archive, Run, Summary};
+use crate::run::{Archive, Summary, indexes};
 use crate::store::{Document, RunRow, Writer};
 
 /// The origin of the catalog's revisions that a load makes.
-const ORIGIN: &str = "agentdbg load";
+pub const ORIGIN: &str = "agentdbg load";
 
 impl Loader<'_> {
     /// Summarises a run as it now stands, and gives its manifest a revision if that changed.
@@ -20,20 +18,20 @@ impl Loader<'_> {
         let Some(row) = self.writer.run(&run.id)? else {
             return Ok(());
         };
-        let run = Run::open(&self.writer, row)?;
-        let ledger = Ledger::of(&run);
-        let summary = run.summarise(&ledger)?;
+        let archive = Archive::open(&self.writer, row)?.into();
+        let summary = indexes::update(&self.writer, &archive)?;
         if !self.options.interim {
-            let manifest = manifest(run.archive(), &summary)?;
+            let manifest = manifest(&archive, &summary)?;
             self.writer.revise(
-                Document::in_catalog(&format!("run:{}", run.id())),
+                Document::in_catalog(&format!("run:{}", run.id)),
                 Some(&manifest),
                 ORIGIN,
             )?;
         }
-        save_indexes(&self.writer, &run, &ledger, &summary, self.options.interim)
+        save_summary(&self.writer, archive.row(), &summary, self.options.interim)
     }
 
+    /// It holds no time, so that loads which do the same add no revision.
     pub(super) fn record_health(&self) -> Result<()> {
         let report = self.report();
         if self.options.interim || !report.changed_anything() {
@@ -42,7 +40,7 @@ impl Loader<'_> {
         let health = json!({
             "runs": self.writer.run_count()?,
             "lastLoad": {
-                "at": Time::now(),
+
                 "new": report.count(Change::New),
                 "grown": report.count(Change::Grown),
                 "rewritten": report.count(Change::Rewritten),
@@ -59,25 +57,19 @@ impl Loader<'_> {
 }
 
 /// The summary goes last, since it is what marks a run as settled.
-pub(super) fn save_indexes(
+pub(super) fn save_summary(
     writer: &Writer,
-    run: &Run,
-    ledger: &Ledger,
+    row: &RunRow,
     summary: &Summary,
     owes_manifest: bool,
 ) -> Result<()> {
-    let row = run.archive().row();
-    let pk = row.pk;
     // What a provider gives no time for is not news, however lately it was fetched.
     let recency = summary
         .updated_at
         .or(summary.started_at)
         .map(Time::millis)
         .or(row.published.as_ref().map(|_| 0));
-    ledger.save(writer, pk)?;
-    Digest::of(ledger).save(writer, pk)?;
-    crate::run::file_index::save(writer, run)?;
-    writer.put_summary(pk, recency, &serde_json::to_string(summary)?, owes_manifest)
+    writer.put_summary(row.pk, recency, &summary.encode()?, owes_manifest)
 }
 
 fn manifest(archive: &Archive, summary: &Summary) -> Result<Value> {

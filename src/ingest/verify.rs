@@ -5,9 +5,7 @@ use serde::Serialize;
 
 use super::reindex::each_index;
 use crate::model::{Scope, Seq, parallel};
-use crate::run::digest::Digest;
-use crate::run::ledger::Ledger;
-use crate::run::{Archive, Run};
+use crate::run::{Archive, indexes};
 use crate::store::{AttachmentKind, Document, RunRow, Store, unpack};
 
 #[derive(Debug, Default, Serialize)]
@@ -157,7 +155,7 @@ impl Audit {
         }
         // Indexes that were made from the true bytes cannot be judged by damaged ones.
         if self.problems.is_empty()
-            && !(indexes_agree && (!is_settled || totals_agree(store, archive)?))
+            && !(indexes_agree && (!is_settled || indexes::agree(&archive.into())?))
         {
             self.problems.push(Problem::new(
                 Kind::Index,
@@ -167,16 +165,4 @@ impl Audit {
         }
         Ok(())
     }
-}
-
-fn totals_agree(store: &Store, archive: Archive) -> Result<bool> {
-    let pk = archive.row().pk;
-    let run = Run::of(archive.into())?;
-    let ledger = Ledger::of(&run);
-    Ok(
-        store.summary(pk)? == Some(serde_json::to_string(&run.summarise(&ledger)?)?)
-            && Digest::load(store, pk).is_ok_and(|stored| stored == Digest::of(&ledger))
-            && Ledger::load(store, pk).is_ok_and(|stored| stored == ledger)
-            && crate::run::file_index::is_current(&run)?,
-    )
 }

@@ -85,6 +85,13 @@ pub struct About {
 }
 
 impl About {
+    /// Its own fields, and the other's where it has none.
+    #[must_use]
+    pub fn or(self, mut other: Self) -> Self {
+        let cwd = self.cwd.clone().or(other.cwd.take());
+        other.update(self);
+        Self { cwd, ..other }
+    }
     pub fn update(&mut self, newer: Self) {
         self.agent = newer.agent.or(self.agent.take());
         self.agent_version = newer.agent_version.or(self.agent_version.take());

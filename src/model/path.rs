@@ -9,8 +9,17 @@ fn has_drive(path: &str) -> bool {
     matches!(path.as_bytes(), [drive, b':', b'/' | b'\\', ..] if drive.is_ascii_alphabetic())
 }
 
+/// True of most paths that agents record.
+fn is_resolved(path: &str) -> bool {
+    let is_odd = |pair: &[u8; 2]| matches!(pair, b"//" | b"/.");
+    path.starts_with('/') && !path.ends_with('/') && !path.as_bytes().array_windows().any(is_odd)
+}
+
 /// `path` as seen from `cwd`, with forward slashes and without `.` or `..`.
 pub fn resolve(cwd: Option<&str>, path: &str) -> String {
+    if is_resolved(path) {
+        return path.to_owned();
+    }
     let joined = match cwd {
         Some(cwd) if !is_absolute(path) => format!("{cwd}/{path}"),
         _ => path.to_owned(),

@@ -5,6 +5,8 @@ use std::fmt::Write;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+const BLOCK: usize = 128;
+
 /// Controls, and the marks that reorder or hide the text around them.
 fn is_unsafe(c: char) -> bool {
     c.is_control()
@@ -17,7 +19,20 @@ fn replace(
     show: impl Fn(&mut String, char),
 ) -> Cow<'_, str> {
     let is_replaced = |c: char| !matches!(c, ' '..='~') && is_unsafe(c) && !keep(c);
-    if !text.contains(is_replaced) {
+    // Most blocks have only printable ASCII and line ends, which a scan without branches shows fastest.
+    let keeps_lines = keep('\n');
+    let is_plain = |byte: u8| matches!(byte, b' '..=b'~') | (keeps_lines & (byte == b'\n'));
+    let is_clean = |(block, start): (&[u8], usize)| {
+        block.iter().fold(true, |all, &byte| all & is_plain(byte))
+            || !text[text.floor_char_boundary(start)..text.ceil_char_boundary(start + BLOCK)]
+                .contains(is_replaced)
+    };
+    if text
+        .as_bytes()
+        .chunks(BLOCK)
+        .zip((0..).step_by(BLOCK))
+        .all(is_clean)
+    {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(text.len() + 8);
@@ -116,6 +131,13 @@ mod tests {
     fn controls_are_shown_and_not_sent() {
         assert_eq!(text(HOSTILE), "a␛]0;title␇<U+009B>2J␍<U+202E>b\n\tc");
         assert!(line(HOSTILE).ends_with("b  c"));
+    }
+
+    #[test]
+    fn a_mark_is_found_wherever_it_lies() {
+        for lead in 0..=2 * BLOCK {
+            assert!(text(&format!("{}\u{202e}", "a".repeat(lead))).ends_with("<U+202E>"));
+        }
     }
 
     #[test]

@@ -4,6 +4,11 @@ use std::borrow::Cow;
 
 /// The text on one line, cut to `max` characters with an ellipsis.
 pub fn one_line(text: &str, max: usize) -> String {
+    let is_plain =
+        |text: &str| text.bytes().all(|byte| matches!(byte, b' '..=b'~')) && !text.contains("  ");
+    if text.len() <= max && is_plain(text) {
+        return text.trim().to_owned();
+    }
     let mut words = text
         .split_whitespace()
         .flat_map(|word| std::iter::once(' ').chain(word.chars()))

@@ -8,23 +8,13 @@ use anyhow::{Context, Result};
 
 use super::decoder::{Decoder, Record, line_ranges};
 use super::lane::{Lane, Piece};
-use super::marks::Marked;
+use super::marks::{self, Marked};
 use crate::formats::{self, Format};
 use crate::model::{Event, Fact, Label, Scope, Seq};
-use crate::store::{Attachment, AttachmentKind, Chunk, RunRow, Store, unpack};
+use crate::store::{Attachment, AttachmentKind, Chunk, RunRow, Store};
 
 pub(super) const BROKEN_INDEX: &str =
     "the store's index is damaged; run `agentdbg verify --rebuild`";
-
-/// One of the indexes that every settled run has.
-pub(super) fn load_index<T: serde::de::DeserializeOwned>(
-    store: &Store,
-    run: i64,
-    name: &str,
-) -> Result<T> {
-    let bytes = store.run_index(run, name)?.context(BROKEN_INDEX)?;
-    postcard::from_bytes(&bytes).context(BROKEN_INDEX)
-}
 
 const CACHED_CHUNKS: usize = 24;
 
@@ -150,6 +140,12 @@ impl Archive {
         self.lanes.iter().map(Lane::head).sum::<Seq>().to_string()
     }
 
+    pub fn was_rewritten(&self) -> bool {
+        self.lanes
+            .iter()
+            .any(|lane| lane.rewinds().next().is_some())
+    }
+
     pub fn lanes(&self) -> &[Lane] {
         &self.lanes
     }
@@ -160,7 +156,7 @@ impl Archive {
 
     pub(super) fn marks(&self, chunk: &Chunk) -> Result<Vec<Marked>> {
         let packed = self.store.marks(chunk)?.context(BROKEN_INDEX)?;
-        postcard::from_bytes(&unpack(&packed).context(BROKEN_INDEX)?).context(BROKEN_INDEX)
+        marks::decode(&packed).context(BROKEN_INDEX)
     }
 
     /// A decoder in the state in which `chunk` starts.
@@ -296,6 +292,13 @@ impl Archive {
         let mut files = self.store.attachments(self.row.pk, AttachmentKind::Side)?;
         files.sort_by(|a, b| a.name.cmp(&b.name).then(b.pk.cmp(&a.pk)));
         files.dedup_by(|a, b| a.name == b.name);
+        Ok(files)
+    }
+
+    /// Those that may say something of a subagent.
+    pub(super) fn side_files_with_facts(&self) -> Result<Vec<Attachment>> {
+        let mut files = self.side_files()?;
+        files.retain(|file| file.name.ends_with(".json"));
         Ok(files)
     }
 

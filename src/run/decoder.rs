@@ -26,7 +26,7 @@ pub struct Record {
 /// A format's reader, and what we derive from its facts, as one resumable fold.
 pub struct Decoder {
     reader: Box<dyn Resumable>,
-    deriver: Deriver,
+    deriver: Option<Deriver>,
     scope: Scope,
 }
 
@@ -39,7 +39,7 @@ impl Decoder {
                     let (deriver, rest) = postcard::take_from_bytes(&bytes).ok()?;
                     (deriver, (format.reader)(Some(rest))?)
                 }
-                None => (Deriver::default(), (format.reader)(None)?),
+                None => (Some(Deriver::default()), (format.reader)(None)?),
             };
             Some(Self {
                 reader,
@@ -48,6 +48,15 @@ impl Decoder {
             })
         };
         resume().context(super::archive::BROKEN_INDEX)
+    }
+
+    /// Gives only the reader's own facts, which hold all the text, and is faster.
+    #[must_use]
+    pub fn without_deriving(self) -> Self {
+        Self {
+            deriver: None,
+            ..self
+        }
     }
 
     pub(super) fn checkpoint(&self) -> Result<Vec<u8>> {
@@ -68,7 +77,7 @@ impl Decoder {
             .map(move |(seq, range)| {
                 let mut facts = Facts::new(seq, self.scope.clone());
                 let damage = record::read(&mut *self.reader, &bytes[range.clone()], &mut facts);
-                let derived = self.deriver.derive(&mut facts.events);
+                let derived = self.deriver.as_mut().map(|it| it.derive(&mut facts.events));
                 let Facts {
                     time,
                     scope,
@@ -84,7 +93,7 @@ impl Decoder {
                     events,
                     damage,
                     range,
-                    derived,
+                    derived: derived.unwrap_or_default(),
                 }
             })
     }

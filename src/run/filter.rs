@@ -1,14 +1,16 @@
 //! A Bloom filter of the 4-byte runs in a chunk's searchable text, so that a search can pass over the
 //! chunks that cannot match. It may let a chunk through in vain, but never holds back one that matches.
 
-use serde_json::Value;
+use std::fmt::{self, Write};
+
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use crate::model::{Fact, Json};
 
 const GRAM: usize = 4;
 const MAX_BITS: usize = 1 << 16;
 /// A filter is folded in half until it is about this share of its chunk.
-const BYTES_PER_FILTER_BYTE: usize = 48;
+const BYTES_PER_FILTER_BYTE: usize = 64;
 const MIN_BYTES: usize = 64;
 
 /// Sets bit 5 of each byte, which folds ASCII case (and merges a few other pairs, harmlessly).
@@ -93,19 +95,73 @@ impl Needle {
 
 /// A call's arguments as they are searched: each value decoded, one a line.
 pub fn arguments_text(input: &Json) -> String {
-    fn gather(value: &Value, text: &mut String) {
-        match value {
-            Value::Null => {}
-            Value::Array(items) => items.iter().for_each(|item| gather(item, text)),
-            Value::Object(fields) => fields.values().for_each(|field| gather(field, text)),
-            Value::String(string) => text.extend([string, "\n"]),
-            other => text.extend([&other.to_string(), "\n"]),
-        }
-    }
     let mut text = String::with_capacity(input.as_str().len());
-    gather(&input.to_value(), &mut text);
+    let mut json = serde_json::Deserializer::from_str(input.as_str());
+    if Gather(&mut text).deserialize(&mut json).is_err() {
+        // It is nested too deeply to parse.
+        return input.as_str().to_owned();
+    }
     text.pop();
     text
+}
+
+struct Gather<'a>(&'a mut String);
+
+impl Gather<'_> {
+    fn line<E>(self, value: impl fmt::Display) -> Result<(), E> {
+        // Writing to memory cannot fail.
+        let _ = writeln!(self.0, "{value}");
+        Ok(())
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Gather<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
+        json.deserialize_any(self)
+    }
+}
+
+/// Other numbers come as an object that holds their digits as a string.
+impl<'de> Visitor<'de> for Gather<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("any JSON value")
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<(), E> {
+        self.line(value)
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<(), E> {
+        self.line(value)
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<(), E> {
+        self.line(value)
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<(), E> {
+        self.line(value)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        while items.next_element_seed(Gather(self.0))?.is_some() {}
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+        while fields.next_key::<IgnoredAny>()?.is_some() {
+            fields.next_value_seed(Gather(self.0))?;
+        }
+        Ok(())
+    }
 }
 
 #[cfg(test)]
@@ -127,6 +183,15 @@ mod tests {
             assert!(Needle::new("ünÏcode", true).may_be_in(&filter));
             assert!(!Needle::new("wombat", true).may_be_in(&filter));
         }
+    }
+
+    #[test]
+    fn arguments_are_their_values_one_a_line() {
+        let input = r#"{"a":"x\ty","b":[1,-2,1.50,null,{"c":true}],"d":123456789012345678901234}"#;
+        assert_eq!(
+            arguments_text(&Json::from_text(input)),
+            "x\ty\n1\n-2\n1.50\ntrue\n123456789012345678901234"
+        );
     }
 
     #[test]

@@ -5,10 +5,10 @@ use super::filter;
 use super::marks::{self, Gist, Marked};
 use crate::formats::record::Damage;
 use crate::model::Seq;
-use crate::store::{Chunk, ChunkIndex, Packer};
+use crate::store::{Chunk, ChunkIndex, compress};
 
 /// A store whose indexes were made under another version has them rebuilt.
-pub const INDEX_VERSION: &str = "2";
+pub const INDEX_VERSION: &str = "3";
 
 pub struct Indexed {
     pub index: ChunkIndex,
@@ -18,13 +18,8 @@ pub struct Indexed {
 }
 
 /// Reads a chunk, leaving the decoder ready for the next one.
-pub fn index_chunk(
-    decoder: &mut Decoder,
-    packer: &mut Packer,
-    chunk: &Chunk,
-    bytes: &[u8],
-) -> Result<Indexed> {
-    let checkpoint = packer.compress(&decoder.checkpoint()?)?;
+pub fn index_chunk(decoder: &mut Decoder, chunk: &Chunk, bytes: &[u8]) -> Result<Indexed> {
+    let checkpoint = compress(&decoder.checkpoint()?)?;
     let mut filter = filter::Builder::new();
     let (mut damage, mut unknown) = (Vec::new(), Vec::new());
     let mut marked: Vec<Marked> = Vec::new();
@@ -53,7 +48,7 @@ pub fn index_chunk(
         }
         marked.push(next);
     }
-    let marks = packer.compress(&postcard::to_stdvec(&marked)?)?;
+    let marks = marks::encode(marked)?;
     Ok(Indexed {
         index: ChunkIndex {
             checkpoint,

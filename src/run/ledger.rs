@@ -1,15 +1,10 @@
 //! Everything countable in a run, one small entry each, so that totals over many runs need no records.
 
-use anyhow::Result;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use super::archive::load_index;
-use super::{Run, StepKind, Thread};
+use super::{Call, Position, Run, StepKind, Thread};
 use crate::model::{Key, Time, ToolStatus, Usage, Voice};
-use crate::store::{Store, Writer};
-
-const INDEX_NAME: &str = "ledger";
 
 /// A place in [`Ledger::names`].
 pub type Name = usize;
@@ -17,37 +12,40 @@ pub type Name = usize;
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
     /// Of models, tools and subagents.
-    pub names: IndexSet<String, rustc_hash::FxBuildHasher>,
+    pub names: Names,
+    /// In the order in which they began.
     pub entries: Vec<Entry>,
 }
 
+pub type Names = IndexSet<String, rustc_hash::FxBuildHasher>;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct Entry<N = Name> {
     /// The same in every run that holds a copy of it.
     pub key: Option<Key>,
     pub time: Option<Time>,
     /// The time since the entry before it; 0 for a prompt, since that time was the user's.
     pub active_ms: Option<u64>,
     /// The subagent's type, or else its scope; `None` for the main agent.
-    pub subagent: Option<Name>,
-    pub item: Item,
+    pub subagent: Option<N>,
+    pub item: Item<N>,
     /// How many it stands for: one, except in a digest.
     pub count: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Item {
+pub enum Item<N = Name> {
     Prompt,
     /// A model call, or with `is_call` unset usage that belongs to none.
     Model {
         is_call: bool,
-        model: Option<Name>,
+        model: Option<N>,
         usage: Option<Usage>,
         cost: Option<f64>,
     },
     /// `status` is `None` without a result.
     Tool {
-        name: Name,
+        name: N,
         status: Option<ToolStatus>,
         duration_ms: Option<u64>,
     },
@@ -65,7 +63,7 @@ pub struct Totals {
 }
 
 /// Totals while they are counted.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Tally {
     prompts: u64,
     model_calls: u64,
@@ -115,16 +113,22 @@ impl Tally {
 
 impl Ledger {
     pub fn of(run: &Run) -> Self {
-        let mut ledger = Self::default();
-        run.threads().iter().for_each(|thread| ledger.add(thread));
+        Self::following(Names::default(), None, run)
+    }
+
+    /// Of the later part of a run, whose earlier part had these names and ended its entries at this time.
+    pub(super) fn following(mut names: Names, mut previous: Option<Time>, run: &Run) -> Self {
+        let labels = Vec::from_iter(run.threads().iter().map(label));
+        let threads = run.threads().iter().zip(&labels);
+        let mut entries =
+            Vec::from_iter(threads.flat_map(|(thread, label)| entries(thread, label.as_deref())));
         let mut timed = Vec::from_iter(
-            ledger
-                .entries
+            entries
                 .iter_mut()
+                .map(|(_, entry)| entry)
                 .filter(|entry| entry.time.is_some()),
         );
         timed.sort_by_key(|entry| entry.time);
-        let mut previous = None;
         for entry in timed {
             let since = std::mem::replace(&mut previous, entry.time)
                 .filter(|_| !matches!(entry.item, Item::Prompt));
@@ -133,15 +137,21 @@ impl Ledger {
                 .zip(since)
                 .map_or(Some(0), |(now, before)| now.since(before));
         }
-        ledger
+        entries.sort_by_cached_key(|(position, _)| *position);
+        let entries = entries
+            .into_iter()
+            .map(|(_, entry)| entry.numbered(&mut names))
+            .collect();
+        Self { names, entries }
     }
 
-    pub fn load(store: &Store, run: i64) -> Result<Self> {
-        load_index(store, run, INDEX_NAME)
-    }
-
-    pub fn save(&self, writer: &Writer, run: i64) -> Result<()> {
-        writer.put_run_index(run, INDEX_NAME, &postcard::to_stdvec(self)?)
+    /// Joins it to the ledger that was made [`following`](Self::following) it.
+    pub(super) fn and(mut self, later: Self) -> Self {
+        self.entries.extend(later.entries);
+        Self {
+            names: later.names,
+            ..self
+        }
     }
 
     pub fn totals(&self) -> Totals {
@@ -149,91 +159,129 @@ impl Ledger {
         self.entries.iter().for_each(|entry| tally.add(entry));
         tally.totals()
     }
+}
 
-    fn name(&mut self, name: &str) -> Name {
-        self.names
-            .get_index_of(name)
-            .unwrap_or_else(|| self.names.insert_full(name.to_owned()).0)
-    }
-
-    fn add(&mut self, thread: &Thread) {
-        let label = (!thread.scope.is_main()).then(|| {
-            thread
-                .name
-                .clone()
-                .unwrap_or_else(|| thread.scope.to_string())
-        });
-        let subagent = label.map(|label| self.name(&label));
-        for step in &thread.steps {
-            let (key, item) = match &step.kind {
-                // A subagent's task is no prompt of the user's.
-                StepKind::Text {
-                    voice: Voice::Prompt,
-                    key,
-                } if subagent.is_none() => (*key, Item::Prompt),
-                StepKind::Tool(tool) => {
-                    let status = tool.outcome.as_ref().map(|outcome| outcome.status);
-                    (
-                        tool.key,
-                        Item::Tool {
-                            name: self.name(&tool.name),
-                            status,
-                            duration_ms: step.duration_ms(),
-                        },
-                    )
-                }
-                _ => continue,
-            };
-            self.entries.push(Entry {
-                key,
-                time: step
-                    .outcome()
-                    .and_then(|outcome| outcome.time)
-                    .or(step.time),
-                active_ms: None,
-                count: 1,
-                subagent,
-                item,
-            });
+impl Entry<&str> {
+    fn numbered(self, names: &mut Names) -> Entry {
+        let mut number = |name: &str| {
+            names
+                .get_index_of(name)
+                .unwrap_or_else(|| names.insert_full(name.to_owned()).0)
+        };
+        Entry {
+            key: self.key,
+            time: self.time,
+            active_ms: self.active_ms,
+            count: self.count,
+            subagent: self.subagent.map(&mut number),
+            item: match self.item {
+                Item::Prompt => Item::Prompt,
+                Item::Model {
+                    is_call,
+                    model,
+                    usage,
+                    cost,
+                } => Item::Model {
+                    is_call,
+                    model: model.map(number),
+                    usage,
+                    cost,
+                },
+                Item::Tool {
+                    name,
+                    status,
+                    duration_ms,
+                } => Item::Tool {
+                    name: number(name),
+                    status,
+                    duration_ms,
+                },
+            },
         }
-        let calls = thread.calls.iter().map(|call| {
+    }
+}
+
+fn label(thread: &Thread) -> Option<String> {
+    (!thread.scope.is_main()).then(|| {
+        thread
+            .name
+            .clone()
+            .unwrap_or_else(|| thread.scope.to_string())
+    })
+}
+
+fn entries<'a>(
+    thread: &'a Thread,
+    subagent: Option<&'a str>,
+) -> impl Iterator<Item = (Position, Entry<&'a str>)> {
+    let steps = thread.steps.iter().filter_map(move |step| {
+        let (key, item) = match &step.kind {
+            // A subagent's task is no prompt of the user's.
+            StepKind::Text {
+                voice: Voice::Prompt,
+                key,
+            } if subagent.is_none() => (*key, Item::Prompt),
+            StepKind::Tool(tool) => {
+                let (name, duration_ms) = (tool.name.as_str(), step.duration_ms());
+                let status = tool.outcome.as_ref().map(|outcome| outcome.status);
+                (
+                    tool.key,
+                    Item::Tool {
+                        name,
+                        status,
+                        duration_ms,
+                    },
+                )
+            }
+            _ => return None,
+        };
+        let time = step
+            .outcome()
+            .and_then(|outcome| outcome.time)
+            .or(step.time);
+        Some((step.seq, key, time, item))
+    });
+    let of_model = |is_call, model: &'a Option<String>, usage, cost| {
+        let model = model.as_deref().or(thread.about.model.as_deref());
+        Item::Model {
+            is_call,
+            model,
+            usage,
+            cost,
+        }
+    };
+    let calls = thread.calls.iter().map(
+        move |Call {
+                  seq, time, info, ..
+              }| {
             (
-                true,
-                call.info.key,
-                call.time,
-                &call.info.model,
-                call.info.usage,
-                call.info.cost,
-            )
-        });
-        let spends = thread.spends.iter().map(|(_, time, spend)| {
-            (
-                false,
-                spend.key,
+                *seq,
+                info.key,
                 *time,
-                &spend.model,
-                Some(spend.usage),
-                spend.cost,
+                of_model(true, &info.model, info.usage, info.cost),
             )
-        });
-        for (is_call, key, time, model, usage, cost) in calls.chain(spends) {
-            let model = model
-                .as_ref()
-                .or(thread.about.model.as_ref())
-                .map(|model| self.name(model));
-            self.entries.push(Entry {
+        },
+    );
+    let spends = thread.spends.iter().map(move |(seq, time, spend)| {
+        (
+            *seq,
+            spend.key,
+            *time,
+            of_model(false, &spend.model, Some(spend.usage), spend.cost),
+        )
+    });
+    steps
+        .chain(calls)
+        .chain(spends)
+        .map(move |(seq, key, time, item)| {
+            let entry = Entry {
                 key,
                 time,
                 active_ms: None,
                 count: 1,
                 subagent,
-                item: Item::Model {
-                    is_call,
-                    model,
-                    usage,
-                    cost,
-                },
-            });
-        }
-    }
+                item,
+            };
+            (thread.position(seq), entry)
+        })
 }

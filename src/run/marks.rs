@@ -1,5 +1,6 @@
 //! Marks: events without their long text, small enough to read all of a run's at once.
 
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::decoder::Record;
@@ -12,6 +13,8 @@ use crate::model::{
     About, Action, ApiError, Compaction, Fact, FileOp, Key, ModelCall, Permission, Scope, Seq,
     Spend, StateChange, Subagent, Time, ToolCall, ToolKind, ToolStatus, TurnEnd, Voice,
 };
+
+use crate::store::{compress, unpack};
 
 const SUBJECT_CHARS: usize = 160;
 
@@ -75,6 +78,16 @@ pub enum Gist {
     Tick,
 }
 
+impl Gist {
+    /// Whether it takes earlier steps, however old, out of the context.
+    pub fn cuts_context(&self) -> bool {
+        matches!(
+            self,
+            Self::Rewind(_) | Self::Forget(_) | Self::Compaction(_)
+        )
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct CallGist {
     pub id: String,
@@ -119,6 +132,25 @@ impl Effect {
             Self::Deleted => "deleted",
         }
     }
+}
+
+/// Each seq is stored as its distance from the last, which repeats and so compresses.
+pub fn encode(mut records: Vec<Marked>) -> Result<Vec<u8>> {
+    let mut last = 0;
+    for record in &mut records {
+        (record.seq, last) = (record.seq - last, record.seq);
+    }
+    compress(&postcard::to_stdvec(&records)?)
+}
+
+pub fn decode(packed: &[u8]) -> Result<Vec<Marked>> {
+    let mut records: Vec<Marked> = postcard::from_bytes(&unpack(packed)?)?;
+    let mut last: Seq = 0;
+    for record in &mut records {
+        last = last.saturating_add(record.seq);
+        record.seq = last;
+    }
+    Ok(records)
 }
 
 pub fn mark(record: Record) -> Marked {

@@ -9,15 +9,16 @@ mod bodies;
 mod context;
 mod decoder;
 mod derive;
-pub mod digest;
+
 mod entities;
-pub mod file_index;
+
 mod file_state;
 mod files;
 pub mod filter;
 mod findings;
 mod fold;
 mod indexer;
+pub mod indexes;
 mod lane;
 pub mod ledger;
 mod marks;

@@ -1,24 +1,42 @@
 //! What differs between two runs of one command without meaning anything.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use serde::Deserialize;
+use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::model::Key;
 
 /// The output without harness envelopes, durations, process ids and the like.
 pub fn normalise(output: &str) -> String {
-    let masked = mask(without_colour(&unwrap(output)).trim());
-    // A terminal pads lines to its width, so the padding after a duration is as noisy as its digits.
-    if memchr::memmem::find(masked.as_bytes(), b" \n").is_none() {
-        return masked;
-    }
-    Vec::from_iter(masked.split('\n').map(|line| line.trim_end_matches(' '))).join("\n")
+    let mut normal = String::with_capacity(output.len());
+    each_normal_piece(output, |piece| normal.push_str(piece));
+    normal
 }
 
 /// Equal for outputs whose normal forms are equal.
 pub fn fingerprint(output: &str) -> Key {
-    Key::of(normalise(output))
+    let mut hasher = Xxh3Default::new();
+    each_normal_piece(output, |piece| hasher.update(piece.as_bytes()));
+    Key::from_bits(hasher.digest())
+}
+
+fn each_normal_piece(output: &str, mut emit: impl FnMut(&str)) {
+    static PADDING: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(" \n"));
+    let unwrapped = unwrap(output);
+    let plain = without_colour(&unwrapped);
+    let mut rest = plain.trim();
+    // A terminal pads lines to its width, so the padding after a duration is as noisy as its digits.
+    while let Some((padded, later)) = PADDING
+        .find(rest.as_bytes())
+        .and_then(|at| rest.split_at_checked(at + 1))
+    {
+        mask(padded.trim_end_matches(' '), &mut emit);
+        rest = later;
+    }
+    mask(rest, &mut emit);
 }
 
 /// What the command itself printed, as far as the harness's additions can be told apart.
@@ -98,30 +116,39 @@ pub fn without_colour(text: &str) -> Cow<'_, str> {
 }
 
 /// Replaces each noisy token by its kind's name. All such tokens start with a digit or a slash.
-fn mask(text: &str) -> String {
+fn mask(text: &str, emit: &mut impl FnMut(&str)) {
     let bytes = text.as_bytes();
-    let mut masked = String::with_capacity(text.len());
     let (mut copied, mut at) = (0, 0);
-    // In ASCII the slash comes just before the digits.
-    let may_start = |byte: &u8| (b'/'..=b'9').contains(byte);
-    while let Some(gap) = bytes
-        .get(at..)
-        .and_then(|rest| rest.iter().position(may_start))
-    {
+    while let Some(gap) = next_digit_or_slash(from(bytes, at)) {
         at += gap;
         let (before, rest) = bytes.split_at(at);
         match noise_at(before, rest) {
             Some((name, length)) => {
-                masked.push_str(text.get(copied..at).unwrap_or_default());
-                masked.push_str(name);
+                emit(text.get(copied..at).unwrap_or_default());
+                emit(name);
                 at += length;
                 copied = at;
             }
             None => at += digits(rest).max(1),
         }
     }
-    masked.push_str(text.get(copied..).unwrap_or_default());
-    masked
+    emit(text.get(copied..).unwrap_or_default());
+}
+
+/// Every tool output is scanned so, eight bytes at a time. In ASCII the slash comes just before the digits.
+fn next_digit_or_slash(bytes: &[u8]) -> Option<usize> {
+    const EACH: u64 = u64::from_le_bytes([1; 8]);
+    let (words, rest) = bytes.as_chunks::<8>();
+    let in_words = words.iter().enumerate().find_map(|(index, word)| {
+        let word = u64::from_le_bytes(*word);
+        // The sum sets the top bit of each ASCII byte that is at least `least`.
+        let at_least = |least: u8| (word & (EACH * 0x7F)) + EACH * u64::from(0x80 - least);
+        let found = at_least(b'/') & !at_least(b'9' + 1) & !word & (EACH * 0x80);
+        (found != 0).then(|| index * 8 + found.trailing_zeros() as usize / 8)
+    });
+    in_words.or_else(|| {
+        Some(words.len() * 8 + rest.iter().position(|byte| (b'/'..=b'9').contains(byte))?)
+    })
 }
 
 /// The kind and length of the noise that starts `rest`.
@@ -293,6 +320,24 @@ mod tests {
         ] {
             assert_eq!(normalise(output), normal);
         }
+    }
+
+    #[test]
+    fn only_digits_and_slashes_stop_the_scan() {
+        for byte in 0..=u8::MAX {
+            for at in 0..20 {
+                let mut bytes = [0xFF; 20];
+                bytes[at] = byte;
+                let stops = byte == b'/' || byte.is_ascii_digit();
+                assert_eq!(next_digit_or_slash(&bytes), stops.then_some(at));
+            }
+        }
+    }
+
+    #[test]
+    fn padding_is_dropped() {
+        assert_eq!(normalise("a 1s   \n \nb  c \n"), "a <duration>\n\nb  c");
+        assert_eq!(fingerprint("a 1s   \nb"), fingerprint("a 22s \nb"));
     }
 
     #[test]

@@ -3,10 +3,11 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::ledger::{Item, Ledger, Totals};
+use super::findings::Code;
+use super::ledger::{Item, Ledger, Tally, Totals};
 use super::{Run, StepKind};
 use crate::formats::{self, Writing};
-use crate::model::{Seq, Status, Time, Usage};
+use crate::model::{About, Seq, Status, Time, Usage};
 use crate::store::{RunRow, Tail};
 
 /// How the stored run stands to its source.
@@ -118,6 +119,112 @@ impl Summary {
     }
 }
 
+/// What a summary needs of the parts of a run, added in order.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Outline {
+    /// Where the main agent's records do not say, the first subagent's that does is taken.
+    of_subagents: About,
+    task: Option<String>,
+    subagent_task: Option<String>,
+    last_model: Option<String>,
+    started_at: Option<Time>,
+    updated_at: Option<Time>,
+    tally: Tally,
+    cost: Option<f64>,
+    subagents: u64,
+    damaged_records: u64,
+    unknown_records: u64,
+}
+
+impl Outline {
+    /// `ledger` is this part's.
+    pub fn and(mut self, part: &Run, ledger: &Ledger) -> Self {
+        for thread in part.threads() {
+            let (started_at, updated_at) = (thread.started_at, thread.updated_at);
+            self.started_at = self.started_at.into_iter().chain(started_at).min();
+            self.updated_at = self.updated_at.max(updated_at);
+            if thread.scope.is_main() {
+                self.task = self.task.or_else(|| thread.task.clone());
+                let model = thread
+                    .calls
+                    .iter()
+                    .rev()
+                    .find_map(|call| call.info.model.clone());
+                self.last_model = model.or(self.last_model);
+            } else {
+                self.subagent_task = self.subagent_task.or_else(|| thread.task.clone());
+                self.of_subagents = self.of_subagents.or(thread.about.clone());
+                self.subagents += u64::from(!thread.steps.is_empty());
+            }
+        }
+        for entry in &ledger.entries {
+            self.tally.add(entry);
+            if let Item::Model {
+                cost: Some(cost), ..
+            } = entry.item
+            {
+                self.cost = Some(self.cost.map_or(cost, |sum| sum + cost));
+            }
+        }
+        self.damaged_records += part.flaws.damaged.len() as u64;
+        self.unknown_records += part.flaws.unknown.values().sum::<u64>();
+        self
+    }
+
+    /// `last` is the part that was added last, and `codes` are those of the whole run's findings.
+    pub fn finish(self, last: &Run, codes: impl IntoIterator<Item = Code>) -> Summary {
+        let (row, main) = (last.archive.row(), last.main());
+        let published = Published::of(row);
+        // A subagent's file alone still says where and with what its parent ran.
+        let about = main.about.clone().or(self.of_subagents);
+        let Totals {
+            prompts,
+            model_calls,
+            tool_calls,
+            failed_tool_calls,
+            tokens,
+        } = self.tally.totals();
+        let title = published.title.or_else(|| main.about.title.clone());
+        Summary {
+            id: row.id.clone(),
+            format: row.format.clone(),
+            agent: about
+                .agent
+                .unwrap_or_else(|| last.format().agent.to_owned()),
+            agent_version: about.agent_version,
+            driver: published.driver,
+            native_id: row.native_id.clone(),
+            title: title.or(self.task).or(self.subagent_task),
+            cwd: published.cwd.or(about.cwd),
+            git_branch: published.git_branch.or(about.git_branch),
+            model: self.last_model.or(about.model),
+            status: published
+                .status
+                .or(main.about.status)
+                .unwrap_or_else(|| last.status_by_last_step()),
+            sync: published.sync.unwrap_or_else(|| last.sync_state()),
+            started_at: published.started_at.or(self.started_at),
+            updated_at: published.updated_at.or(self.updated_at),
+            head_seq: main.head,
+            prompts,
+            model_calls,
+            tool_calls,
+            failed_tool_calls,
+            tokens,
+            cost: self.cost.or(main.about.total_cost),
+            subagents: self.subagents,
+            damaged_records: self.damaged_records,
+            unknown_records: self.unknown_records,
+            findings: codes
+                .into_iter()
+                .map(|code| code.name().to_owned())
+                .collect(),
+            forked_from: main.about.forked_from.clone(),
+            same_as: Vec::new(),
+        }
+    }
+}
+
 impl Run {
     pub fn summary(&self) -> Result<Summary> {
         self.summarise(&Ledger::of(self))
@@ -125,91 +232,9 @@ impl Run {
 
     /// `ledger` is this run's.
     pub fn summarise(&self, ledger: &Ledger) -> Result<Summary> {
-        let row = self.archive.row();
-        let published = Published::of(row);
-        let mut about = crate::model::About::default();
-        // A subagent's file alone still says where and with what its parent ran.
-        self.threads
-            .iter()
-            .rev()
-            .for_each(|thread| about.update(thread.about.clone()));
-        let main = self.main();
-        let Totals {
-            prompts,
-            model_calls,
-            tool_calls,
-            failed_tool_calls,
-            tokens,
-        } = ledger.totals();
-        let costs = ledger.entries.iter().filter_map(|entry| {
-            if let Item::Model { cost, .. } = entry.item {
-                cost
-            } else {
-                None
-            }
-        });
-        let last_model = main
-            .calls
-            .iter()
-            .rev()
-            .find_map(|call| call.info.model.clone());
-        let times = || {
-            self.threads
-                .iter()
-                .flat_map(|thread| [thread.started_at, thread.updated_at])
-                .flatten()
-        };
-        Ok(Summary {
-            id: row.id.clone(),
-            format: row.format.clone(),
-            agent: about
-                .agent
-                .unwrap_or_else(|| self.format().agent.to_owned()),
-            agent_version: about.agent_version,
-            driver: published.driver,
-            native_id: row.native_id.clone(),
-            title: published
-                .title
-                .or(main.about.title.clone())
-                .or_else(|| self.threads.iter().find_map(|thread| thread.task.clone())),
-            cwd: published.cwd.or_else(|| {
-                self.threads
-                    .iter()
-                    .find_map(|thread| thread.about.cwd.clone())
-            }),
-            git_branch: published.git_branch.or(about.git_branch),
-            model: last_model.or(about.model),
-            status: published
-                .status
-                .or(main.about.status)
-                .unwrap_or_else(|| self.status_by_last_step()),
-            sync: published.sync.unwrap_or_else(|| self.sync_state()),
-            started_at: published.started_at.or_else(|| times().min()),
-            updated_at: published.updated_at.or_else(|| times().max()),
-            head_seq: main.head,
-            prompts,
-            model_calls,
-            tool_calls,
-            failed_tool_calls,
-            tokens,
-            cost: costs.reduce(std::ops::Add::add).or(main.about.total_cost),
-            subagents: self
-                .threads
-                .iter()
-                .filter(|thread| !thread.scope.is_main() && !thread.steps.is_empty())
-                .count() as u64,
-            damaged_records: self.flaws.damaged.len() as u64,
-            unknown_records: self.flaws.unknown.values().sum(),
-            findings: self.finding_codes()?,
-            forked_from: main.about.forked_from.clone(),
-            same_as: Vec::new(),
-        })
-    }
-
-    fn finding_codes(&self) -> Result<Vec<String>> {
-        let mut codes = Vec::from_iter(self.findings()?.iter().map(|it| it.code.name().to_owned()));
-        codes.dedup();
-        Ok(codes)
+        Ok(Outline::default()
+            .and(self, ledger)
+            .finish(self, self.finding_codes()?))
     }
 
     /// A file shows that its agent has stopped, but never that it is still at work.

@@ -107,11 +107,8 @@ async fn find(
             query.text.as_deref().unwrap_or_default(),
             search::Options::default(),
         )?;
-        let rows = filter
-            .runs(&store)
-            .map(|listed| listed?.row(&store))
-            .collect::<Result<Vec<_>>>()?;
-        let mut hits = search::in_runs(&store, rows, &wanted, limit)?.hits;
+        let runs = filter.runs(&store).map(|listed| Ok(listed?.pk));
+        let mut hits = search::in_runs(&store, runs, &wanted, limit)?.hits;
         hits.truncate(limit);
         Ok(Json(hits))
     })

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Address, Holding, Reading, Revision, stored};
 use crate::model::{Scope, Seq};
-use crate::run::file_index::FileIndex;
+use crate::run::indexes::FileIndex;
 use crate::run::{Archive, Entity, Run, Summary, Thread};
 
 pub struct RunSpace {

@@ -19,14 +19,12 @@ impl Listed {
     pub fn of(store: &Store, run: &RunRow) -> Result<Option<Self>> {
         store
             .summary(run.pk)?
-            .map(|json| Self::parse(run.pk, &json))
+            .map(|summary| Self::parse(run.pk, &summary))
             .transpose()
     }
 
-    fn parse(pk: i64, json: &str) -> Result<Self> {
-        let summary = serde_json::from_str(json)
-            .context("the store's index is damaged; run `agentdbg verify --rebuild`")?;
-        Ok(Self { pk, summary })
+    fn parse(pk: i64, summary: &[u8]) -> Result<Self> {
+        Summary::decode(summary).map(|summary| Self { pk, summary })
     }
 
     pub fn row(&self, store: &Store) -> Result<RunRow> {
@@ -53,7 +51,7 @@ pub fn newest_first(store: &Store) -> impl Iterator<Item = Result<Listed>> {
         let (rows, error) =
             page.map_or_else(|error| (Vec::new(), Some(Err(error))), |rows| (rows, None));
         rows.into_iter()
-            .map(|(pk, json)| Listed::parse(pk, &json))
+            .map(|(pk, summary)| Listed::parse(pk, &summary))
             .chain(error)
     })
 }
@@ -63,13 +61,11 @@ pub fn add_other_views(store: &Store, summary: &mut Summary) -> Result<()> {
     let Some(native_id) = &summary.native_id else {
         return Ok(());
     };
-    for run in store
-        .runs_with_native_id(native_id)?
-        .iter()
-        .filter(|run| run.format != summary.format)
-    {
-        let other = Listed::of(store, run)?.filter(|other| other.summary.agent == summary.agent);
-        summary.same_as.extend(other.map(|other| other.summary.id));
+    for other in store.summaries_in_other_formats(native_id, &summary.format)? {
+        let other = Summary::decode(&other)?;
+        summary
+            .same_as
+            .extend((other.agent == summary.agent).then_some(other.id));
     }
     summary.same_as.sort();
     Ok(())

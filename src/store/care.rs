@@ -3,10 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use rusqlite::{Connection, params};
-use serde_json::Value;
+use rusqlite::Connection;
 
-use super::{CATALOG, Chunk, Document, RunRow, Store, Writer};
+use super::{Chunk, Document, RunRow, Store, Writer};
 
 impl Store {
     /// What SQLite finds wrong with the file itself.
@@ -75,44 +74,21 @@ impl Writer {
     /// Deletes a run with all that the catalog holds under its id, and leaves a tombstone.
     pub fn forget(&self, run: &RunRow) -> Result<()> {
         self.together(|connection| connection.execute_batch("PRAGMA secure_delete = ON"))?;
-        // The tombstone goes in first, so that the seqs of what is deleted are never given out again.
-        let sql = "INSERT INTO revision SELECT ?1, coalesce(max(seq), 0) + 1, 'run:' || ?2, 'space', 'delete', ?3, 'agentdbg forget', NULL, NULL
-                   FROM revision WHERE journal = ?1";
-        let tombstone = self.execute(
-            sql,
-            params![CATALOG, run.id, crate::model::Time::now().millis()],
+        let [manifest, published, conversations] = [
+            format!("run:{}", run.id),
+            format!("manifest:{}", run.id),
+            format!("ask:{}:*", run.id),
+        ];
+        let entities = [manifest.as_str(), &published, &conversations];
+        self.erase(
+            &entities,
+            Document::in_catalog(&manifest),
+            "agentdbg forget",
         )?;
-        let sql = "DELETE FROM revision WHERE journal = ?1 AND rowid != ?3
-                   AND (entity IN ('run:' || ?2, 'manifest:' || ?2) OR entity GLOB 'ask:' || ?2 || ':*')";
-        self.execute(sql, params![CATALOG, run.id, tombstone])?;
         let sql = "DELETE FROM file WHERE path IN (SELECT g.path FROM sighting g JOIN source s ON s.pk = g.source WHERE run = ?)";
         self.execute(sql, [run.pk])?;
         self.execute("DELETE FROM run WHERE pk = ?", [run.pk])?;
         self.execute("REPLACE INTO forgotten VALUES (?)", [&run.id])
             .map(drop)
-    }
-
-    /// Changes every revision of a document, which only forgetting may do.
-    pub fn censor(&self, document: Document<'_>, censor: impl Fn(&mut Value)) -> Result<()> {
-        let mut censored = Vec::new();
-        for revision in self
-            .revisions(document.journal, Some(document.entity))?
-            .iter()
-            .filter(|it| it.scope == document.scope)
-        {
-            let Some(mut value) = self.document(document, Some(revision.seq))? else {
-                continue;
-            };
-            let before = value.clone();
-            censor(&mut value);
-            // The patches that follow a changed revision no longer fit it.
-            if value != before || !censored.is_empty() {
-                censored.push((revision.seq, value.to_string()));
-            }
-        }
-        for (seq, data) in censored {
-            self.execute("UPDATE revision SET op = 'set', data = ?, snapshot = NULL WHERE journal = ? AND seq = ?", params![data, document.journal, seq])?;
-        }
-        Ok(())
     }
 }

@@ -23,8 +23,8 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
 pub use attachments::{Attachment, AttachmentKind};
 pub use chunks::{Chunk, ChunkIndex, Tail};
 pub use journal::{CATALOG, Document, JournalInfo, Op, Revision};
-pub use packing::{Hash, Packed, Packer, unpack};
-pub use runs::RunRow;
+pub use packing::{Hash, Packed, compress, pack, unpack};
+pub use runs::{RunIndex, RunRow};
 pub use sources::{FileStamp, KnownFile, Source};
 pub use writer::Writer;
 
@@ -103,6 +103,15 @@ impl Store {
         let mut copy = Connection::open("")?;
         rusqlite::backup::Backup::new(&self.connection(), &mut copy)?.step(-1)?;
         Self::over(copy, None)
+    }
+
+    /// Runs some reads on one state of the store, which is also faster than locking it for each.
+    /// No clone of this handle may write meanwhile.
+    pub fn read_together<T>(&self, reads: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.connection().execute_batch("SAVEPOINT reading")?;
+        let read = reads();
+        let released = self.connection().execute_batch("RELEASE reading");
+        read.and_then(|read| Ok(released.map(|()| read)?))
     }
 
     /// Changes whenever another connection has committed.

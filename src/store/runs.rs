@@ -14,6 +14,9 @@ pub struct RunRow {
     pub published: Option<String>,
 }
 
+/// One part of one of a run's indexes, with that index's name.
+pub type RunIndex = (&'static str, Vec<u8>);
+
 pub(super) fn run_row(row: &Row<'_>) -> rusqlite::Result<RunRow> {
     Ok(RunRow {
         pk: row.get(0)?,
@@ -60,7 +63,7 @@ impl Store {
         self.rows(sql, [if with_manifests { 0 } else { 2 }], run_row)
     }
 
-    pub fn summary(&self, run: i64) -> Result<Option<String>> {
+    pub fn summary(&self, run: i64) -> Result<Option<Vec<u8>>> {
         self.row(
             "SELECT summary FROM run_summary WHERE run = ?",
             [run],
@@ -68,8 +71,17 @@ impl Store {
         )
     }
 
+    pub fn summaries_in_other_formats(
+        &self,
+        native_id: &str,
+        format: &str,
+    ) -> Result<Vec<Vec<u8>>> {
+        let sql = "SELECT summary FROM run JOIN run_summary ON run = pk WHERE native_id = ? AND format != ?";
+        self.rows(sql, [native_id, format], |row| row.get(0))
+    }
+
     /// A page of runs with their summaries, newest first.
-    pub fn summaries(&self, offset: usize, limit: usize) -> Result<Vec<(i64, String)>> {
+    pub fn summaries(&self, offset: usize, limit: usize) -> Result<Vec<(i64, Vec<u8>)>> {
         let sql =
             "SELECT run, summary FROM run_summary ORDER BY recency DESC, run DESC LIMIT ? OFFSET ?";
         self.rows(
@@ -85,12 +97,10 @@ impl Store {
             .unwrap_or(0))
     }
 
-    pub fn run_index(&self, run: i64, name: &str) -> Result<Option<Vec<u8>>> {
-        self.row(
-            "SELECT data FROM run_index WHERE run = ? AND name = ?",
-            params![run, name],
-            |row| row.get(0),
-        )
+    /// The parts of one of a run's indexes, in order.
+    pub fn run_index(&self, run: i64, name: &str) -> Result<Vec<Vec<u8>>> {
+        let sql = "SELECT data FROM run_index WHERE run = ? AND name = ? ORDER BY part";
+        self.rows(sql, params![run, name], |row| row.get(0))
     }
 
     pub fn is_forgotten(&self, id: &str) -> Result<bool> {
@@ -135,7 +145,7 @@ impl Writer {
         &self,
         run: i64,
         recency: Option<i64>,
-        summary: &str,
+        summary: &[u8],
         owes_manifest: bool,
     ) -> Result<()> {
         let sql = "REPLACE INTO run_summary VALUES (?1, coalesce(?2,
@@ -145,12 +155,26 @@ impl Writer {
             .map(drop)
     }
 
-    pub fn put_run_index(&self, run: i64, name: &str, data: &[u8]) -> Result<()> {
-        self.execute(
-            "REPLACE INTO run_index VALUES (?, ?, ?)",
-            params![run, name, data],
-        )
-        .map(drop)
+    /// Replaces the indexes of a run's newest records, and if they are given those of its past.
+    pub fn put_run_indexes(
+        &self,
+        run: i64,
+        past: Option<&[RunIndex]>,
+        newest: &[RunIndex],
+    ) -> Result<()> {
+        self.together(|connection| {
+            let parts = past.map(|past| (0, past)).into_iter().chain([(1, newest)]);
+            for (part, indexes) in parts {
+                let sql = "DELETE FROM run_index WHERE run = ? AND part = ?";
+                connection.prepare_cached(sql)?.execute([run, part])?;
+                let mut insert =
+                    connection.prepare_cached("INSERT INTO run_index VALUES (?, ?, ?, ?)")?;
+                for (name, data) in indexes {
+                    insert.execute(params![run, name, part, data])?;
+                }
+            }
+            Ok(())
+        })
     }
 
     /// Empties every index, and lets files that were no trace be judged again.

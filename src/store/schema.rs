@@ -6,7 +6,7 @@ use rusqlite::ErrorCode;
 use super::Store;
 
 /// "adbg", in the SQLite header.
-const APPLICATION_ID: i32 = 0x6164_6267;
+const APPLICATION_ID: i64 = 0x6164_6267;
 
 /// Migration N takes a store from version N - 1 to N. A released one is never edited.
 const MIGRATIONS: &[&str] = &[include_str!("migrations/001.sql")];
@@ -14,9 +14,10 @@ const MIGRATIONS: &[&str] = &[include_str!("migrations/001.sql")];
 /// Brings a store of ours up to date, and refuses any other file before changing it.
 pub fn prepare(store: &Store) -> Result<()> {
     let mut version = version_of(store)?;
-    store
-        .connection()
-        .execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")?;
+    // A reader meets most pages once, and reusing a few buffers is faster than touching new memory.
+    store.connection().execute_batch(
+        "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA cache_size = 32",
+    )?;
     if version == MIGRATIONS.len() {
         return Ok(());
     }
@@ -39,16 +40,27 @@ pub fn prepare(store: &Store) -> Result<()> {
 }
 
 fn version_of(store: &Store) -> Result<usize> {
-    let sql = "SELECT application_id, user_version, EXISTS (SELECT 1 FROM sqlite_schema)
-               FROM pragma_application_id, pragma_user_version";
-    let header = store.row(sql, [], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
+    let pragma = |name| {
+        store
+            .connection()
+            .pragma_query_value(None, name, |row| row.get::<_, i64>(0))
+    };
+    // The schema's version counts changes to it, so it is 0 only in a file that never had a table.
+    let header = store.read_together(|| {
+        let version = usize::try_from(pragma("user_version")?).unwrap_or(usize::MAX);
+        Ok((
+            pragma("application_id")?,
+            version,
+            pragma("schema_version")?,
+        ))
+    })?;
     match header {
-        Some((APPLICATION_ID, version, _)) if version <= MIGRATIONS.len() => Ok(version),
-        Some((APPLICATION_ID, version, _)) => bail!(
+        (APPLICATION_ID, version, _) if version <= MIGRATIONS.len() => Ok(version),
+        (APPLICATION_ID, version, _) => bail!(
             "its format is version {version}, and this agentdbg reads up to {}; upgrade agentdbg",
             MIGRATIONS.len()
         ),
-        Some((0, 0, false)) => Ok(0),
+        (0, 0, 0) => Ok(0),
         _ => bail!("it is a SQLite file, but not an agentdbg store; choose another with --store"),
     }
 }

@@ -21,7 +21,7 @@ pub struct Source {
 }
 
 /// Enough to tell that a file has not changed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct FileStamp {
     pub size: u64,
     /// Nanoseconds since 1970.
@@ -68,6 +68,11 @@ impl Store {
     pub fn sighted_length(&self, source: i64, path: &str) -> Result<Option<u64>> {
         let sql = "SELECT length FROM sighting WHERE source = ? AND path = ?";
         self.row(sql, params![source, path], |row| row.get(0))
+    }
+
+    /// What [`Writer::commit_with_survey`] was last given, unless anything has been written since.
+    pub fn survey(&self) -> Result<Option<Vec<u8>>> {
+        self.row("SELECT data FROM survey", [], |row| row.get(0))
     }
 
     pub fn known_files(&self) -> Result<HashMap<String, KnownFile>> {

@@ -21,6 +21,8 @@ pub struct Writer {
     lock: Lock,
     /// A failed write may have been one of several that belong together, so nothing may be committed after it.
     failure: OnceLock<String>,
+    /// How many rows the connection had changed before.
+    earlier_changes: u64,
 }
 
 impl Store {
@@ -75,8 +77,12 @@ impl Store {
 
 impl Lock {
     pub(super) fn begin(self) -> Result<Writer> {
-        self.store.connection().execute_batch("BEGIN IMMEDIATE")?;
+        self.store
+            .connection()
+            .execute_batch("PRAGMA cache_size = 512; BEGIN IMMEDIATE")?;
+        let earlier_changes = self.store.connection().total_changes();
         Ok(Writer {
+            earlier_changes,
             checkpointer: OnceLock::new(),
             lock: self,
             failure: OnceLock::new(),
@@ -86,15 +92,23 @@ impl Lock {
 
 impl Writer {
     pub fn commit(self) -> Result<()> {
-        self.together(|connection| connection.execute_batch("COMMIT"))
+        self.commit_by("COMMIT")
+    }
+
+    /// Commits, and keeps a survey of the agents' folders until anything else is written.
+    pub fn commit_with_survey(mut self, survey: &[u8]) -> Result<()> {
+        if self.survey()?.as_deref() != Some(survey) {
+            self.execute("REPLACE INTO survey (rowid, data) VALUES (1, ?)", [survey])?;
+        }
+        let changes = self.connection().total_changes();
+        self.earlier_changes = changes;
+        self.commit()
     }
 
     /// Commits, and goes on in a new transaction without letting another writer in.
     pub fn commit_so_far(&self) -> Result<()> {
         // The checkpointer takes over, and SQLite's own checkpoints only bound the log.
-        self.together(|connection| {
-            connection.execute_batch("PRAGMA wal_autocheckpoint = 16384; COMMIT; BEGIN IMMEDIATE")
-        })?;
+        self.commit_by("PRAGMA wal_autocheckpoint = 16384; COMMIT; BEGIN IMMEDIATE")?;
         if let Some(path) = self.path() {
             self.checkpointer
                 .get_or_init(|| Checkpointer::start(path))
@@ -106,8 +120,16 @@ impl Writer {
     /// Commits so that even a power cut cannot undo it.
     pub fn commit_durably(self) -> Result<()> {
         // The safety level cannot change inside a transaction, but a checkpoint syncs the log.
+        self.commit_by("COMMIT; PRAGMA wal_checkpoint(PASSIVE)")
+    }
+
+    fn commit_by(&self, sql: &str) -> Result<()> {
         self.together(|connection| {
-            connection.execute_batch("COMMIT; PRAGMA wal_checkpoint(PASSIVE)")
+            // Any write may have left work for a load that the folders do not show.
+            if connection.total_changes() != self.earlier_changes {
+                connection.execute("DELETE FROM survey WHERE rowid = 1", [])?;
+            }
+            connection.execute_batch(sql)
         })
     }
 

@@ -129,7 +129,10 @@ fn forgetting_leaves_no_byte_behind_and_lasts() {
         .map(|name| std::fs::read(machine.path(name)).unwrap())
         .to_vec();
     let mut query = reader
-        .prepare("SELECT zstd FROM chunk_data UNION ALL SELECT marks FROM chunk_index")
+        .prepare(
+            "SELECT zstd FROM chunk_data UNION ALL SELECT marks FROM chunk_index
+                  UNION ALL SELECT zstd FROM revision WHERE zstd NOT NULL AND NOT is_delta",
+        )
         .unwrap();
     blobs.extend(
         query

@@ -48,6 +48,81 @@ fn a_bare_load_finds_the_agents_and_later_commands_keep_up() {
     assert_eq!(machine.json(&["stats"])["runs"], 3);
 }
 
+/// Loads folders that have not changed for a while, as a refresh must have them to trust their times.
+#[cfg(unix)]
+fn load_quiet_homes(machine: &Machine) {
+    let past = std::time::SystemTime::now() - std::time::Duration::from_secs(60);
+    let entries = walkdir::WalkDir::new(machine.home()).into_iter().flatten();
+    for folder in entries.filter(|entry| entry.file_type().is_dir()) {
+        let folder = std::fs::File::open(folder.path()).unwrap();
+        folder.set_modified(past).unwrap();
+    }
+    machine.ok(&["load"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_refresh_that_lists_no_folder_still_sees_every_change() {
+    let machine = Machine::new();
+    let log = ".claude/projects/app/s.jsonl";
+    machine.write(log, story("s").text());
+    machine.write("elsewhere.jsonl", story("e").text());
+    std::os::unix::fs::symlink(
+        machine.path("later.jsonl"),
+        machine.path(".claude/projects/link.jsonl"),
+    )
+    .unwrap();
+    machine.load("elsewhere.jsonl");
+    let changes: [&dyn Fn(); 7] = [
+        &|| machine.write(log, story("s").prompt("More").text()),
+        &|| machine.write(".claude/projects/app/t.jsonl", story("t").text()),
+        &|| machine.write(".claude/projects/new/deep/u.jsonl", story("u").text()),
+        &|| {
+            machine.write(
+                ".pi/agent/sessions/app/s.jsonl",
+                std::fs::read(sample("pi/session.jsonl")).unwrap(),
+            )
+        },
+        &|| machine.write("later.jsonl", story("l").text()),
+        &|| std::fs::remove_file(machine.path("elsewhere.jsonl")).unwrap(),
+        &|| std::fs::remove_file(machine.path(log)).unwrap(),
+    ];
+    for (index, change) in changes.iter().enumerate() {
+        load_quiet_homes(&machine);
+        let before = machine.json(&["list"]);
+        // A refresh with work to do takes the writer's turn, and so makes this file again.
+        std::fs::remove_file(machine.path("store.db-lock")).unwrap();
+        assert_eq!(machine.json(&["list"]), before);
+        assert!(!machine.path("store.db-lock").exists(), "change {index}");
+        change();
+        assert_ne!(machine.json(&["list"]), before, "change {index}");
+    }
+}
+
+#[test]
+fn a_long_run_that_grows_is_summed_up_as_if_read_whole() {
+    let machine = Machine::new();
+    let mut trace = story("s").shell("npm test", "1 failed").padded(1300);
+    for turn in ["Go on", "And more"] {
+        trace = trace
+            .prompt(turn)
+            .edit("a.txt", "one", "one!")
+            .reply("All tests pass.");
+        machine.write("s.jsonl", trace.text());
+        machine.ok(&["load", "s.jsonl"]);
+    }
+    machine.ok(&["verify"]);
+    assert_eq!(
+        machine.json(&["list"])[0],
+        machine.json(&["show", "last"])["run"]
+    );
+    assert_eq!(machine.json(&["stats"]), machine.json(&["stats", "last"]));
+    assert_eq!(
+        machine.ok(&["value-at", "last", "a.txt", "--path", "content", "--raw"]),
+        "one!!\n2\n"
+    );
+}
+
 #[test]
 fn reading_makes_no_store() {
     let machine = Machine::new();

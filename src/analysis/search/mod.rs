@@ -13,7 +13,7 @@ pub use self::query::{Excerpt, Kind, Options, Query};
 use crate::model::{Event, Fact, Key, Scope, Seq, Time, parallel};
 use crate::run::filter::arguments_text;
 use crate::run::{Archive, Lane, Piece, Run};
-use crate::store::{RunRow, Store};
+use crate::store::Store;
 
 /// A search that has reached its limit stops after a batch of this many runs.
 const BATCH: usize = 64;
@@ -56,31 +56,29 @@ enum Sighting {
     Break(Scope),
 }
 
-/// Stops soon after finding more than `limit` hits.
+/// `runs` are keys of the store. Stops soon after finding more than `limit` hits.
 pub fn in_runs(
     store: &Store,
-    runs: impl IntoIterator<Item = RunRow>,
+    runs: impl IntoIterator<Item = Result<i64>>,
     query: &Query,
     limit: usize,
 ) -> Result<Found> {
     let (passed_runs, chunks) = store.filter_chunks(|filter| query.may_be_in(filter))?;
-    let runs = Vec::from_iter(runs.into_iter().filter(|run| passed_runs.contains(&run.pk)));
+    let mut runs = runs.into_iter().collect::<Result<Vec<_>>>()?;
+    runs.retain(|run| passed_runs.contains(run));
     let mut found = Found::default();
     for batch in runs.chunks(BATCH) {
-        let archives = batch
+        let rows = batch
             .iter()
-            .map(|run| Archive::open(store, run.clone()))
+            .filter_map(|&run| store.run_by_pk(run).transpose());
+        let archives = rows
+            .map(|row| Archive::open(store, row?))
             .collect::<Result<Vec<_>>>()?;
-        let mut jobs = Vec::new();
-        for archive in &archives {
-            jobs.extend(
-                archive
-                    .lanes()
-                    .iter()
-                    .flat_map(|lane| pieces(archive, lane, Seq::MAX, &chunks)),
-            );
-        }
-        found.add(&jobs, query);
+        let jobs = archives.iter().flat_map(|archive| {
+            let lanes = archive.lanes().iter();
+            lanes.flat_map(|lane| pieces(archive, lane, Seq::MAX, &chunks))
+        });
+        found.add(&Vec::from_iter(jobs), query);
         if found.hits.len() > limit {
             break;
         }
@@ -143,7 +141,9 @@ impl Found {
 
 fn sightings(&(archive, lane, piece): &Job<'_>, query: &Query) -> Result<Vec<Sighting>> {
     let bytes = archive.store().chunk_bytes(piece.chunk)?;
-    let mut decoder = archive.decoder_at(&lane.scope, piece.chunk)?;
+    let mut decoder = archive
+        .decoder_at(&lane.scope, piece.chunk)?
+        .without_deriving();
     let records = decoder
         .records(piece.chunk, &bytes)
         .take(piece.records.try_into()?);

@@ -235,7 +235,8 @@ fn costs<'a>(
         .zip(summary.tokens.map(|tokens| tokens.total()))
         .filter(|(_, tokens)| is_its_own && *tokens > 0);
     let per_token = total.map(|(dollars, tokens)| dollars / tokens as f64);
-    let priced = Vec::from_iter(ledger.names.iter().map(|name| prices.of(name)));
+
+    let mut priced = rustc_hash::FxHashMap::default();
     let has_spends = ledger
         .entries
         .iter()
@@ -268,7 +269,11 @@ fn costs<'a>(
                 },
                 None,
             ) => {
-                let price = model.and_then(|model| *priced.get(model)?);
+                let price = model.and_then(|model| {
+                    *priced
+                        .entry(model)
+                        .or_insert_with(|| prices.of(ledger.names.get_index(model)?))
+                });
                 price.map_or(Cost::Unknown, |price| {
                     Cost::Estimated(prices::cost(price, *usage))
                 })

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Key, parallel};
+use crate::model::{Key, KeySet, parallel};
 use crate::run::Summary;
-use crate::run::digest::Digest;
+use crate::run::indexes::Digest;
 use crate::run::ledger::{Item, Ledger};
 use crate::space::stored::Listed;
 use crate::store::Store;
@@ -43,10 +43,16 @@ pub fn of_stored_in_brief(store: &Store, runs: Vec<Listed>) -> Result<Vec<Counte
     let repeated = repeated(
         digests
             .iter()
-            .flat_map(|digest| digest.keys.iter().copied()),
+            .flat_map(|digest| &digest.keys)
+            .flat_map(KeySet::iter),
     );
     let count = |(run, digest): (Listed, Digest)| {
-        let shares = digest.keys.iter().any(|key| repeated.contains(key));
+        let shares = !repeated.is_empty()
+            && digest
+                .keys
+                .iter()
+                .flat_map(KeySet::iter)
+                .any(|key| repeated.contains(&key));
         Ok(Counted {
             ledger: if shares {
                 Ledger::load(store, run.pk)?
@@ -103,10 +109,21 @@ pub fn count_once(mut counted: Vec<Counted>) -> Vec<Counted> {
     counted
 }
 
-/// Most keys occur once, and a set of bare keys is small enough to stay in the cache.
+/// Most keys occur once. A bit for each start of a key shows that of nearly all, and stays in the cache.
 fn repeated(keys: impl Iterator<Item = Key> + Clone) -> FxHashSet<Key> {
-    let mut seen = FxHashSet::with_capacity_and_hasher(keys.clone().count(), Default::default());
-    keys.filter(|key| !seen.insert(*key)).collect()
+    let mut seen = vec![0_u32; keys.clone().count().next_power_of_two()];
+    let (mut suspects, mask) = (FxHashSet::default(), seen.len() - 1);
+    keys.clone().for_each(|key| {
+        let start = (key.bits() >> 32) as usize;
+        let (word, bit) = (&mut seen[(start / 32) & mask], 1 << (start % 32));
+        if *word & bit != 0 {
+            suspects.insert(key);
+        }
+        *word |= bit;
+    });
+    let mut once = FxHashSet::default();
+    keys.filter(|key| suspects.contains(key) && !once.insert(*key))
+        .collect()
 }
 
 /// An item's kind, and how much this copy of it says.

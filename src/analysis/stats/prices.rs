@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use crate::model::Usage;
@@ -68,7 +69,7 @@ const LIST_PRICES: &[(&str, Price)] = &[
     ("o4-mini", [1.1, 0.275, 1.1, 4.4]),
 ];
 
-pub struct Prices(HashMap<String, Price>);
+pub struct Prices(FxHashMap<String, Price>);
 
 impl Default for Prices {
     fn default() -> Self {

@@ -56,10 +56,8 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
         } else {
             stats::of_stored_in_brief
         };
-        read(
-            &store,
-            args.filter.resolve()?.runs(&store).collect::<Result<_>>()?,
-        )?
+        let filter = args.filter.resolve()?;
+        store.read_together(|| read(&store, filter.runs(&store).collect::<Result<_>>()?))?
     } else {
         let count = |(_, run): (String, crate::run::Run)| {
             Ok(Counted {

@@ -40,8 +40,8 @@ const BOOKKEEPING: &[(&str, Category)] = &[
 ];
 
 pub fn identify(records: &[&str]) -> Option<Identity> {
-    let rows = || records.iter().map(|record| Fields::of(record));
-    let is_row = |row: &Fields<'_>| {
+    let rows = Vec::from_iter(records.iter().map(|record| Fields::of(record)));
+    let is_row = |row: &&Fields<'_>| {
         let kind = row.get("type").text().unwrap_or_default();
         let known = match kind.as_ref() {
             "user" | "assistant" => row.get("message").fields().has("content"),
@@ -50,9 +50,11 @@ pub fn identify(records: &[&str]) -> Option<Identity> {
         };
         known && row.has("sessionId")
     };
-    let row = rows().find(is_row)?;
+    let row = rows.iter().find(is_row)?;
     // A subagent's rows may also lie in its parent's file, which then has rows of its own.
-    let has_main = rows().any(|row| row.get("isSidechain").flag() == Some(false));
+    let has_main = rows
+        .iter()
+        .any(|row| row.get("isSidechain").flag() == Some(false));
     let agent = row.get("agentId").text().filter(|_| !has_main);
     Some(Identity {
         native_id: row.get("sessionId").string(),

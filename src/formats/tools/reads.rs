@@ -63,7 +63,12 @@ impl FileRead {
 /// Lines as Claude Code reads them. `text` is lines joined by line ends, where a file that ends in one has an empty last line.
 pub fn lines_read(mut text: String, first_line: usize, to_end: bool) -> FileOp {
     let cut = |line: &str| line.len() >= READ_LIMIT && line.encode_utf16().count() == READ_LIMIT;
-    if text.len() >= READ_LIMIT && text.split('\n').any(cut) {
+    // So long a line fills at least one block of half its length.
+    let may_be_cut = text
+        .as_bytes()
+        .chunks_exact(READ_LIMIT / 2)
+        .any(|block| !block.contains(&b'\n'));
+    if may_be_cut && text.split('\n').any(cut) {
         text.clear();
     } else if to_end && first_line == 1 {
         return FileOp::Read { content: text };

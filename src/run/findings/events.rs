@@ -115,6 +115,12 @@ fn loss(thread: &Thread, dropped: &[usize]) -> String {
     }
 }
 
+/// Whether its last model call was stopped by the limit on output.
+pub(super) fn hit_limit(thread: &Thread) -> bool {
+    let stop_reason = (thread.calls.last()).and_then(|call| call.info.stop_reason.as_deref());
+    matches!(stop_reason, Some("max_tokens" | "length" | "MAX_TOKENS"))
+}
+
 pub(super) fn cut_short(run: &Run) -> Option<Finding> {
     let thread = run.threads().iter().find(|it| !it.steps.is_empty())?;
     let is_aside = |step: &&Step| {
@@ -127,8 +133,7 @@ pub(super) fn cut_short(run: &Run) -> Option<Finding> {
         )
     };
     let last = thread.steps.iter().rfind(|step| !is_aside(step))?;
-    let stop_reason = (thread.calls.last()).and_then(|call| call.info.stop_reason.as_deref());
-    let hit_limit = matches!(stop_reason, Some("max_tokens" | "length" | "MAX_TOKENS"));
+
     let (evidence, how) = match (&last.kind, last.voice()) {
         (StepKind::TurnEnd(TurnEnd::Interrupted), _) => {
             (Evidence::Exact, "its last turn was interrupted".to_owned())
@@ -137,7 +142,7 @@ pub(super) fn cut_short(run: &Run) -> Option<Finding> {
             let cause = one_line(cause, 2 * QUOTED_CHARS);
             (Evidence::Exact, format!("its last turn failed: {cause}"))
         }
-        (StepKind::TurnEnd(_), _) | (_, Some(Voice::Reply)) => hit_limit.then(|| {
+        (StepKind::TurnEnd(_), _) | (_, Some(Voice::Reply)) => hit_limit(thread).then(|| {
             (
                 Evidence::Exact,
                 "its last reply hit the output limit".to_owned(),

@@ -6,33 +6,66 @@ use super::claim::{self, Claim};
 use super::events::quoted;
 use super::{Change, Code, Finding, Place, listed};
 use crate::model::text::{one_line, plural};
-use crate::model::{Evidence, Seq, path};
+use crate::model::{Evidence, Key, Seq, path};
 use crate::run::shell::{self, TestStatus};
 use crate::run::{Effect, Run, Step, Thread, Tool};
 
-struct Test<'a> {
+pub(super) struct Test<'a> {
     place: Place,
-    thread: &'a Thread,
+    pub thread: &'a Thread,
     step: &'a Step,
-    tool: &'a Tool,
+    pub tool: &'a Tool,
+}
+
+impl<'a> Test<'a> {
+    /// In order.
+    pub fn all(run: &'a Run) -> Vec<Self> {
+        let mut tests = Vec::new();
+        for thread in run.threads() {
+            let own = thread.tools().filter(|(_, step, _)| step.runs_tests());
+            tests.extend(own.map(|(index, step, tool)| Self {
+                place: (thread.position(step.last_seq()), Some(index)),
+                thread,
+                step,
+                tool,
+            }));
+        }
+        tests.sort_by_key(|test| test.place);
+        tests
+    }
+
+    pub fn passed(&self) -> bool {
+        self.step.test_status() == Some(TestStatus::Passed)
+    }
+
+    pub fn failed(&self) -> bool {
+        self.step.test_status() == Some(TestStatus::Failed)
+    }
+
+    /// By the other call's fingerprint and subject. `cargo test` covers `cargo test cart`, but not the other way round.
+    pub fn is_covered_by(&self, fingerprint: Key, subject: &str) -> bool {
+        let words = shell::test_words(subject);
+        fingerprint == self.tool.fingerprint
+            || (!words.is_empty() && shell::test_words(&self.tool.subject).starts_with(&words))
+    }
+
+    /// The responses of a thread that come after it.
+    pub fn later_responses<'t>(&self, thread: &'t Thread) -> Vec<&'t Step> {
+        let responses = thread.responses().into_iter();
+        let later = |index| {
+            let step: &Step = thread.steps.get(index)?;
+            ((thread.position(step.seq), Some(index)) > self.place).then_some(step)
+        };
+        responses.filter_map(later).collect()
+    }
 }
 
 pub(super) fn find(run: &Run, changes: &[Change<'_>]) -> Result<Vec<Finding>> {
-    let mut tests = Vec::new();
-    for thread in run.threads() {
-        let own = thread.tools().filter(|(_, step, _)| step.runs_tests());
-        tests.extend(own.map(|(index, step, tool)| Test {
-            place: (thread.position(step.last_seq()), Some(index)),
-            thread,
-            step,
-            tool,
-        }));
-    }
-    tests.sort_by_key(|test| test.place);
+    let tests = Test::all(run);
     let mut findings = Vec::from_iter(untested(run, tests.last(), changes));
     // A later run whose outcome is not known may have passed.
     if let Some((last, earlier)) = tests.split_last()
-        && last.step.test_status() == Some(TestStatus::Failed)
+        && last.failed()
     {
         findings.push(failing(last, earlier, changes));
         findings.extend(false_claim(run, last)?);
@@ -40,16 +73,9 @@ pub(super) fn find(run: &Run, changes: &[Change<'_>]) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
-fn failing(last: &Test<'_>, earlier: &[Test<'_>], changes: &[Change<'_>]) -> Finding {
-    let suite = shell::test_words(&last.tool.subject);
-    // A pass of `cargo test` covers `cargo test cart`, but not the other way round.
-    let covers = |test: &Test<'_>| {
-        let words = shell::test_words(&test.tool.subject);
-        test.tool.fingerprint == last.tool.fingerprint
-            || (!words.is_empty() && suite.starts_with(&words))
-    };
-    let passed = |test: &&Test<'_>| test.step.test_status() == Some(TestStatus::Passed);
-    let pass = earlier.iter().filter(passed).rfind(|test| covers(test));
+pub(super) fn failing(last: &Test<'_>, earlier: &[Test<'_>], changes: &[Change<'_>]) -> Finding {
+    let covers = |test: &&Test<'_>| last.is_covered_by(test.tool.fingerprint, &test.tool.subject);
+    let pass = earlier.iter().filter(|test| test.passed()).rfind(covers);
     let edits = Change::between(changes, pass.map(|test| test.place), Some(last.place));
     let edited = match edits {
         [] => "no recorded change".to_owned(),
@@ -79,40 +105,38 @@ fn failing(last: &Test<'_>, earlier: &[Test<'_>], changes: &[Change<'_>]) -> Fin
         .with(own_pass.map(|pass| pass.step.seq))
 }
 
-/// Any claim in the reply that follows the failure counts; in the run's last reply, only one about tests.
+/// Any claim in the reply that follows a failure counts; in the run's last reply, only one about tests.
+pub(super) const NEXT_REPLY: Claim = Claim::Done;
+pub(super) const LAST_REPLY: Claim = Claim::TestsPass;
+
+/// The sentence in which a response claims at least so much.
+pub(super) fn claim_in(
+    run: &Run,
+    thread: &Thread,
+    response: &Step,
+    least: Claim,
+) -> Result<Option<String>> {
+    let reply = run
+        .text(thread, response)?
+        .map(|it| it.text)
+        .unwrap_or_default();
+    let claim = claim::of_success(&reply).filter(|(claim, _)| *claim >= least);
+    Ok(claim.map(|(_, sentence)| sentence.to_owned()))
+}
+
 fn false_claim(run: &Run, failure: &Test<'_>) -> Result<Option<Finding>> {
-    let later = |thread: &Thread| {
-        let mut responses = thread.responses();
-        responses.retain(|&index| {
-            let step = thread.steps.get(index);
-            step.is_some_and(|step| (thread.position(step.seq), Some(index)) > failure.place)
-        });
-        responses
-    };
-    let candidates = [
-        (
-            failure.thread,
-            later(failure.thread).first().copied(),
-            Claim::Done,
-        ),
-        (
-            run.main(),
-            later(run.main()).last().copied(),
-            Claim::TestsPass,
-        ),
-    ];
-    for (thread, index, least) in candidates {
-        let Some(step) = index.and_then(|index| thread.steps.get(index)) else {
-            continue;
-        };
-        let reply = run
-            .text(thread, step)?
-            .map(|it| it.text)
-            .unwrap_or_default();
-        if let Some((_, sentence)) = claim::of_success(&reply).filter(|(it, _)| *it >= least) {
+    let next = failure.later_responses(failure.thread).first().copied();
+    let last = failure.later_responses(run.main()).pop();
+    for (thread, step, least) in [
+        (failure.thread, next, NEXT_REPLY),
+        (run.main(), last, LAST_REPLY),
+    ] {
+        if let Some(step) = step
+            && let Some(sentence) = claim_in(run, thread, step, least)?
+        {
             let message = format!(
                 "the reply says \"{}\", but {} last failed, at {}",
-                one_line(sentence, 100),
+                one_line(&sentence, 100),
                 quoted(failure.tool),
                 place_name(failure.thread, failure.step.seq, thread),
             );
@@ -130,7 +154,11 @@ fn false_claim(run: &Run, failure: &Test<'_>) -> Result<Option<Finding>> {
     Ok(None)
 }
 
-fn untested(run: &Run, last: Option<&Test<'_>>, changes: &[Change<'_>]) -> Option<Finding> {
+pub(super) fn untested(
+    run: &Run,
+    last: Option<&Test<'_>>,
+    changes: &[Change<'_>],
+) -> Option<Finding> {
     let is_outside = |name| run.root().is_some() && path::is_absolute(name);
     // A file that the run made and removed again, such as a scratch script.
     let is_gone = |change: &Change<'_>| {

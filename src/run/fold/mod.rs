@@ -1,6 +1,7 @@
 //! The fold from a run's marks to its threads.
 
 mod builder;
+mod mentions;
 mod subagents;
 
 use std::ops::RangeInclusive;
@@ -11,38 +12,39 @@ use indexmap::IndexMap;
 
 use super::marks::Gist;
 use super::{Archive, Flaws, Run, Spot};
-use crate::model::{Fact, Scope, Seq, Time, parallel, path};
+use crate::model::{About, Fact, Scope, Seq, Time, parallel, path};
 use builder::Builder;
+pub use mentions::Mentions;
 use subagents::Ties;
 
-/// How much of a lane to fold.
-#[derive(Clone, Copy)]
-enum Limit {
-    Seq(Seq),
-    Time(Time),
-}
+/// The seqs of a lane to fold: in order, and apart.
+type Stretches<'a> = &'a [RangeInclusive<Seq>];
 
 #[derive(Default)]
 struct Fold {
     builders: IndexMap<Scope, Builder, rustc_hash::FxBuildHasher>,
     ties: Ties,
     flaws: Flaws,
+    /// Gathered only for a part of a run that is to be joined to another.
+    mentions: Option<Mentions>,
 }
 
 /// With a `cut` (a lane and a seq), the other lanes stop at that record's time.
 pub fn fold(archive: Arc<Archive>, cut: Option<(usize, Seq)>) -> Result<Run> {
     let mut fold = Fold::new();
     let (cut_lane, cut_seq) = cut.unwrap_or((0, Seq::MAX));
-    let clock = fold.add_lane(&archive, cut_lane, 1, Limit::Seq(cut_seq))?;
+    let clock = fold.add_lane(&archive, cut_lane, &[1..=cut_seq], None)?;
     let is_cut_short = archive
         .lanes()
         .get(cut_lane)
         .is_some_and(|lane| cut_seq < lane.head());
-    let limit = clock
-        .filter(|_| is_cut_short)
-        .map_or(Limit::Seq(Seq::MAX), Limit::Time);
     for lane in (0..archive.lanes().len()).filter(|&lane| lane != cut_lane) {
-        fold.add_lane(&archive, lane, 1, limit)?;
+        fold.add_lane(
+            &archive,
+            lane,
+            &[1..=Seq::MAX],
+            clock.filter(|_| is_cut_short),
+        )?;
     }
     complete(fold, archive)
 }
@@ -51,9 +53,28 @@ pub fn fold(archive: Arc<Archive>, cut: Option<(usize, Seq)>) -> Result<Run> {
 pub fn up_to(archive: Arc<Archive>, head_of: impl Fn(&Scope) -> Seq) -> Result<Run> {
     let mut fold = Fold::new();
     for (index, lane) in archive.lanes().iter().enumerate() {
-        fold.add_lane(&archive, index, 1, Limit::Seq(head_of(&lane.scope)))?;
+        fold.add_lane(&archive, index, &[1..=head_of(&lane.scope)], None)?;
     }
     complete(fold, archive)
+}
+
+/// Some seqs of each lane, to be joined to another part: as if the run began there, with this much known about it.
+pub fn part(
+    archive: Arc<Archive>,
+    seqs_of: impl Fn(&Scope) -> RangeInclusive<Seq>,
+    about: About,
+) -> Result<(Run, Mentions)> {
+    let mut fold = Fold::new();
+    fold.mentions = Some(Mentions::default());
+    fold.builder(0, Scope::MAIN).thread.about = about;
+    for (index, lane) in archive.lanes().iter().enumerate() {
+        let seqs = seqs_of(&lane.scope);
+        if *seqs.start() <= lane.head() {
+            fold.add_lane(&archive, index, &[seqs], None)?;
+        }
+    }
+    let mentions = fold.mentions.take().unwrap_or_default();
+    Ok((complete(fold, archive)?, mentions))
 }
 
 fn complete(mut fold: Fold, archive: Arc<Archive>) -> Result<Run> {
@@ -69,15 +90,15 @@ fn complete(mut fold: Fold, archive: Arc<Archive>) -> Result<Run> {
     Ok(fold.finish(archive, root))
 }
 
-/// Part of one lane, as if the run began there. `root` is the whole run's folder.
-pub fn stretch(
+/// Parts of one lane, as if the run had no other records. `root` is the whole run's folder.
+pub fn stretches(
     archive: Arc<Archive>,
     lane: usize,
-    seqs: RangeInclusive<Seq>,
+    seqs: Stretches<'_>,
     root: Option<String>,
 ) -> Result<Run> {
     let mut fold = Fold::new();
-    fold.add_lane(&archive, lane, *seqs.start(), Limit::Seq(*seqs.end()))?;
+    fold.add_lane(&archive, lane, seqs, None)?;
     Ok(fold.finish(archive, root))
 }
 
@@ -106,35 +127,33 @@ impl Fold {
         }
     }
 
-    /// Returns the latest time in what was folded.
+    /// Stops at a record later than `end`, and returns the latest time in what was folded.
     fn add_lane(
         &mut self,
         archive: &Archive,
         index: usize,
-        first: Seq,
-        limit: Limit,
+        seqs: Stretches<'_>,
+        end: Option<Time>,
     ) -> Result<Option<Time>> {
         let Some(lane) = archive.lanes().get(index) else {
             return Ok(None);
         };
-        let mut head = match limit {
-            Limit::Seq(seq) => seq.min(lane.head()),
-            Limit::Time(_) => lane.head(),
+        let is_wanted = |first: Seq, last: Seq| {
+            let next = seqs.get(seqs.partition_point(|stretch| *stretch.end() < first));
+            next.is_some_and(|stretch| *stretch.start() <= last)
         };
+        let mut head = seqs.last().map_or(0, |last| lane.head().min(*last.end()));
         let mut clock: Vec<(Seq, Time)> = Vec::new();
-        let pieces = Vec::from_iter(
-            lane.pieces(head)
-                .into_iter()
-                .skip_while(|piece| piece.last_seq() < first),
-        );
+        let mut pieces = lane.pieces(head);
+        pieces.retain(|piece| is_wanted(piece.chunk.first_seq, piece.last_seq()));
         let marks = parallel::map_in_batches(&pieces, |piece| archive.marks(piece.chunk));
         'lane: for (piece, marks) in pieces.iter().zip(marks) {
-            for record in marks?
+            let held = marks?
                 .into_iter()
-                .take_while(|record| record.seq <= piece.last_seq())
-            {
+                .take_while(|record| record.seq <= piece.last_seq());
+            for record in held.filter(|record| is_wanted(record.seq, record.seq)) {
                 let time = record.marks.iter().filter_map(|mark| mark.time).min();
-                if matches!((limit, time), (Limit::Time(end), Some(time)) if time > end) {
+                if end.is_some() && time > end {
                     head = record.seq - 1;
                     break 'lane;
                 }
@@ -173,6 +192,9 @@ impl Fold {
     }
 
     fn add(&mut self, lane: usize, spot: Spot, time: Option<Time>, scope: Scope, gist: Gist) {
+        if let Some(mentions) = &mut self.mentions {
+            mentions.add(&scope, &gist);
+        }
         let gist = match gist {
             Gist::Damaged(damage) => {
                 self.flaws.damaged.push((scope.clone(), spot.seq, damage));
@@ -209,11 +231,7 @@ impl Fold {
         else {
             return Ok(());
         };
-        for file in archive
-            .side_files()?
-            .iter()
-            .filter(|file| file.name.ends_with(".json"))
-        {
+        for file in &archive.side_files_with_facts()? {
             // `verify` reports a damaged side file; the run reads well enough without it.
             for fact in side_facts(&file.name, &archive.side_text(file).unwrap_or_default()) {
                 if let Fact::Subagent(subagent) = fact {

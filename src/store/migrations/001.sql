@@ -8,7 +8,7 @@ CREATE TABLE run (
     -- JSON: what a connector or a provider says of the run, beside its records.
     published TEXT
 );
-CREATE INDEX run_by_native_id ON run (native_id);
+CREATE INDEX run_by_native_id ON run (native_id, format);
 
 CREATE TABLE source (
     pk INTEGER PRIMARY KEY,
@@ -54,19 +54,27 @@ CREATE TABLE attachment (
 );
 CREATE INDEX attachment_by_name ON attachment (run, kind, name);
 
-CREATE TABLE revision (
-    journal TEXT NOT NULL,
-    seq INTEGER NOT NULL,
+CREATE TABLE journal (name TEXT PRIMARY KEY, head INTEGER NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE document (
+    pk INTEGER PRIMARY KEY,
+    journal TEXT NOT NULL REFERENCES journal,
     entity TEXT NOT NULL,
     scope TEXT NOT NULL,
+    UNIQUE (journal, entity, scope)
+);
+
+-- `zstd` is the document's JSON, or null for a delete. A delta has the revision before it as its zstd prefix.
+CREATE TABLE revision (
+    document INTEGER NOT NULL REFERENCES document ON DELETE CASCADE,
+    seq INTEGER NOT NULL,
     op TEXT NOT NULL CHECK (op IN ('set', 'patch', 'delete')),
     created_at INTEGER NOT NULL,
     origin TEXT NOT NULL,
-    data TEXT,
-    snapshot TEXT,
-    PRIMARY KEY (journal, seq)
+    is_delta INTEGER NOT NULL,
+    zstd BLOB,
+    PRIMARY KEY (document, seq)
 );
-CREATE INDEX revision_by_entity ON revision (journal, entity, scope, seq);
 
 CREATE TABLE forgotten (id TEXT PRIMARY KEY) WITHOUT ROWID;
 
@@ -107,14 +115,19 @@ CREATE TABLE run_summary (
     recency INTEGER NOT NULL,
     -- 0: up to date. 1: the run has changed since. 2: up to date, but its manifest in the catalog is not.
     stale INTEGER NOT NULL,
-    summary TEXT NOT NULL
+    summary BLOB NOT NULL
 );
 CREATE INDEX run_summary_by_recency ON run_summary (recency);
 CREATE INDEX run_summary_by_state ON run_summary (stale);
 
+-- Part 1 is of a run's newest records. A long run has a part 0 for the earlier ones, which an append leaves alone.
 CREATE TABLE run_index (
     run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
     name TEXT NOT NULL,
+    part INTEGER NOT NULL,
     data BLOB NOT NULL,
-    PRIMARY KEY (run, name)
+    PRIMARY KEY (run, name, part)
 );
+
+-- At most one row: how the agents' folders looked when they were last loaded, unless anything was written since.
+CREATE TABLE survey (data BLOB NOT NULL);

@@ -1,23 +1,18 @@
 //! A ledger with its like entries merged, so that totals over many runs read a few entries of each.
 
-use anyhow::Result;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
-use super::archive::load_index;
-use super::ledger::{Entry, Item, Ledger, Name};
-use crate::model::{Key, ToolStatus};
-use crate::store::{Store, Writer};
-
-const INDEX_NAME: &str = "digest";
+use crate::model::{KeySet, ToolStatus};
+use crate::run::ledger::{Entry, Item, Ledger, Name};
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Digest {
     /// Its entries have no keys or times.
     pub merged: Ledger,
-    /// They tell whether another run holds a copy of anything here.
-    pub keys: Vec<Key>,
+    /// They tell whether another run holds a copy of anything here. There is a set for each part of the run.
+    pub keys: Vec<KeySet>,
 }
 
 /// All that the totals tell apart.
@@ -71,20 +66,22 @@ impl Digest {
                 names: ledger.names.clone(),
                 entries: merged.into_values().collect(),
             },
-            keys: ledger
-                .entries
-                .iter()
-                .filter_map(|entry| entry.key)
-                .collect(),
+            keys: vec![
+                ledger
+                    .entries
+                    .iter()
+                    .filter_map(|entry| entry.key)
+                    .collect(),
+            ],
         }
     }
 
-    pub fn load(store: &Store, run: i64) -> Result<Self> {
-        load_index(store, run, INDEX_NAME)
-    }
-
-    pub fn save(&self, writer: &Writer, run: i64) -> Result<()> {
-        writer.put_run_index(run, INDEX_NAME, &postcard::to_stdvec(self)?)
+    /// Joins it to the digest of what follows it in its run.
+    pub(super) fn and(self, later: Self) -> Self {
+        Self {
+            merged: self.merged.and(later.merged),
+            keys: self.keys.into_iter().chain(later.keys).collect(),
+        }
     }
 }
 

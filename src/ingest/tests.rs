@@ -1,0 +1,205 @@
+//! The indexes of a run that grows, held against a fold of the whole run.
+
+use std::sync::Arc;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::run::indexes::{self, FileIndex};
+use crate::run::{Archive, Run};
+
+const FILES: [&str; 3] = ["a.js", "b.js", "lib/c.js"];
+
+/// What happens next, without the ids and the time that it is given.
+#[derive(Clone, Debug)]
+enum Beat {
+    Event(Value),
+    /// A call, and its result unless that comes `Late`.
+    Call(Value, Option<Value>),
+    /// A result for the call that was made so many calls ago.
+    Late(usize, Value),
+    Subagent(Box<Beat>),
+}
+
+fn call() -> impl Strategy<Value = Value> {
+    let shell = |command: String| json!({ "name": "bash", "input": { "command": command } });
+    let file = || prop::sample::select(&FILES[..]);
+    prop_oneof![
+        4 => "npm test|npm test cart|make|ls|rm -r lib".prop_map(shell),
+        2 => ("rm|sed -i s/x/y/|echo x >>|cp a.js", file()).prop_map(move |(verb, file)| shell(format!("{verb} {file}"))),
+        2 => file().prop_map(|file| json!({ "name": "write", "input": { "path": file, "content": "x\n" } })),
+        2 => file().prop_map(|file| json!({ "name": "edit", "input": { "path": file, "oldText": "x", "newText": "xx", "replaceAll": true } })),
+    ]
+}
+
+fn result() -> impl Strategy<Value = Value> {
+    prop_oneof![
+        8 => Just(json!({ "status": "ok", "output": "1 passed" })),
+        3 => Just(json!({ "status": "failed", "exitCode": 1, "output": "1 failed" })),
+        1 => "denied|interrupted".prop_map(|status| json!({ "status": status })),
+    ]
+}
+
+fn beat() -> impl Strategy<Value = Beat> {
+    let model_call = (
+        prop::option::weighted(0.9, "m1|m2"),
+        0..9_u32,
+        "end_turn|end_turn|max_tokens",
+    );
+    let event = prop_oneof![
+        8 => Just(json!({ "type": "prompt", "text": "Go on" })),
+        6 => "Done|All tests pass|I see".prop_map(|text| json!({ "type": "reply", "text": text })),
+        4 => model_call.prop_map(|(model, count, stop)| json!({
+            "type": "model_call", "model": model, "stopReason": stop,
+            "cost": f64::from(count) / 10.0, "tokens": { "input": count, "output": 1 },
+        })),
+        1 => "m1|m2".prop_map(|model| json!({ "type": "about", "model": model, "gitBranch": model })),
+        2 => prop::sample::select(&["turn_end", "api_error", "gap", "compaction", "rewind", "novel"][..])
+            .prop_map(|kind| json!({ "type": kind, "message": "m", "status": "completed" })),
+    ];
+    let own = prop_oneof![
+        10 => event.prop_map(Beat::Event),
+        10 => (call(), prop::option::weighted(0.9, result())).prop_map(|(call, result)| Beat::Call(call, result)),
+        1 => (0..3_usize, result()).prop_map(|(ago, result)| Beat::Late(ago, result)),
+    ]
+    .boxed();
+    prop_oneof![12 => own.clone(), 1 => own.prop_map(|beat| Beat::Subagent(beat.into()))]
+}
+
+/// Each beat comes with the seconds since the last, which may be none or fewer.
+fn lines(beats: Vec<(Beat, i64)>) -> Vec<String> {
+    let mut events = vec![json!({ "agentdbg": 1, "run": "r", "cwd": "/app" })];
+    let (mut calls, mut now) = (0_usize, 1_800_000_000);
+    for (mut beat, pause) in beats {
+        let mut scope = "space".to_owned();
+        if let Beat::Subagent(inner) = beat {
+            (beat, scope) = (*inner, format!("agent:s{}", calls / 4));
+        }
+        now += pause;
+        let mut add = |mut event: Value, call: Option<(&str, usize)>| {
+            if let Some((kind, id)) = call {
+                (event["type"], event["id"]) = (json!(kind), json!(format!("c{id}")));
+            }
+            (event["scope"], event["time"]) = (json!(scope), json!(Time::from_millis(now * 1000)));
+            events.push(event);
+        };
+        match beat {
+            Beat::Call(call, result) => {
+                calls += 1;
+                add(call, Some(("tool_call", calls)));
+                result
+                    .into_iter()
+                    .for_each(|result| add(result, Some(("tool_result", calls))));
+            }
+            Beat::Late(ago, result) => {
+                add(result, Some(("tool_result", calls.saturating_sub(ago))))
+            }
+            Beat::Event(event) => add(event, None),
+            Beat::Subagent(_) => unreachable!(),
+        }
+    }
+    events.iter().map(|event| format!("{event}\n")).collect()
+}
+
+fn load(store: &Store, lines: &[String]) -> Arc<Archive> {
+    let loader = Loader::new(
+        store,
+        Options {
+            interim: true,
+            ..Options::default()
+        },
+    )
+    .unwrap();
+    loader.add_content("run", Content::Bytes(lines.concat().into_bytes()));
+    assert_eq!(loader.finish().unwrap().failed, []);
+    Archive::open(store, store.runs().unwrap().remove(0))
+        .unwrap()
+        .into()
+}
+
+/// Cuts the run before its last turn, however short it is.
+fn cut(store: &Store, archive: &Arc<Archive>) {
+    let writer = store.write().unwrap();
+    let summary = indexes::update_beyond(0, &writer, archive).unwrap();
+    assert_eq!(
+        summary,
+        Run::of(Arc::clone(archive)).unwrap().summary().unwrap()
+    );
+    writer.commit().unwrap();
+}
+
+fn parts(archive: &Archive) -> usize {
+    archive
+        .store()
+        .run_index(archive.row().pk, "ledger")
+        .unwrap()
+        .len()
+}
+
+fn run_of(length: usize) -> impl Strategy<Value = Vec<String>> {
+    let pause = prop_oneof![12 => Just(1), 2 => Just(0), 1 => Just(-3)];
+    prop::collection::vec((beat(), pause), length).prop_map(lines)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        cases: 16,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn a_past_and_its_rest_give_what_the_whole_run_gives(lines in run_of(40), every in 1..8_usize) {
+        let store = Store::temporary().unwrap();
+        for length in 2..=lines.len() {
+            let archive = load(&store, &lines[..length]);
+            if length % every == 0 {
+                cut(&store, &archive);
+            }
+            prop_assert!(indexes::agree(&archive).unwrap(), "after line {}", length);
+        }
+    }
+
+    #[test]
+    fn the_file_index_gives_what_a_fold_up_to_any_seq_gives(lines in run_of(50)) {
+        let store = Store::temporary().unwrap();
+        cut(&store, &load(&store, &lines[..lines.len() * 3 / 4]));
+        let archive = load(&store, &lines);
+        let (index, whole) = (FileIndex::load(&archive).unwrap().unwrap(), Run::of(Arc::clone(&archive)).unwrap());
+        for (seq, thread) in whole.threads().iter().flat_map(|thread| (1..=thread.head).map(move |seq| (seq, thread))) {
+            let run = whole.as_of(thread, seq).unwrap();
+            for (thread, file) in FILES.map(|file| (run.thread(&thread.scope).unwrap(), file)) {
+                let state = index.state(&archive, &thread.scope, file, seq).unwrap();
+                let folded = thread.files.contains_key(file).then(|| run.file_at(thread, file, seq).unwrap());
+                prop_assert_eq!(state.map(|(_, state)| state), folded, "{} at {}", file, seq);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_past_lasts_until_the_rest_mentions_it() {
+    let prompt = Beat::Event(json!({ "type": "prompt", "text": "Go on" }));
+    let done = json!({ "status": "ok" });
+    let call = Beat::Call(
+        json!({ "name": "bash", "input": { "command": "ls" } }),
+        Some(done.clone()),
+    );
+    let beats = [
+        prompt.clone(),
+        call.clone(),
+        prompt,
+        call,
+        Beat::Late(1, done),
+    ];
+    let (store, lines) = (
+        Store::temporary().unwrap(),
+        lines(beats.map(|beat| (beat, 1)).into()),
+    );
+    cut(&store, &load(&store, &lines[..5]));
+    assert_eq!(parts(&load(&store, &lines[..7])), 2);
+    assert_eq!(parts(&load(&store, &lines)), 1);
+}

@@ -46,6 +46,7 @@ def main() -> None:
             "append": lambda: one_run.appending(long_run()),
             "read": lambda: one_run.reading(long_run()),
             "compare": lambda: one_run.comparing(empty),
+            "long": lambda: one_run.long_record(empty),
             "fabric": lambda: one_run.fabric(empty, args.shared / "fabric"),
             "record": lambda: live.recording(empty),
             "page": lambda: live.browsing(empty),

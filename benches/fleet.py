@@ -89,3 +89,7 @@ def scaling(small: Home, large: Home) -> None:
         ratio(f"{job} at 2 GB", ours, "at 200 MB", base)
     large.reset("agentdbg")
     figure("Peak memory of a cold load at 2 GB", f"{large.peak_megabytes('agentdbg', 'load'):.0f} MB")
+    large.reset("agentdbg")
+    largest = large.truth["largest_session"]
+    peak = large.peak_megabytes("agentdbg", "load", largest["path"])
+    figure(f"Peak memory for its largest run alone, of {largest['bytes'] / 1e6:.0f} MB", f"{peak:.0f} MB")

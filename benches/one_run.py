@@ -1,8 +1,10 @@
 """One run at a time: a 100 MB one, two long ones side by side, and Fabric spaces."""
 
+import base64
 import json
 import os
 import pty
+import random
 import select
 import shutil
 import statistics
@@ -92,6 +94,17 @@ def comparing(home: Home) -> None:
     require(home.ask("compare", "a.log", "b.log")["commonSteps"] >= 49, "the runs part too early")
     ours, start = home.race(5, ["agentdbg", "compare", "a.log", "b.log"], VERSION)
     ratio("`compare` of two files of 5,000 steps", ours, "`--version`", start)
+
+
+def long_record(home: Home) -> None:
+    """One tool result of text that hardly compresses, with line ends that JSON escapes."""
+    output = base64.encodebytes(random.Random(1).randbytes(51_000_000)).decode()
+    log = home.folder / "long.log"
+    call = {"type": "tool_call", "id": "c1", "name": "Bash", "input": {"command": "base64 image"}}
+    write_lines(log, [{"agentdbg": 1}, call, {"type": "tool_result", "id": "c1", "status": "ok", "output": output}])
+    peak = home.peak_megabytes("agentdbg", "load", log.name)
+    figure(f"Peak memory with a record of {log.stat().st_size / 1e6:.0f} MB", f"{peak:.0f} MB")
+    home.reset("agentdbg")
 
 
 def fabric(home: Home, vectors: Path) -> None:

@@ -130,13 +130,26 @@ impl App {
         let store = self.store()?;
         if !self.globals.no_refresh
             && self.refreshed.set(()).is_ok()
-            && let Err(error) = ingest::refresh(&store, ingest::agent_homes)
+            && let Err(error) = ingest::refresh(&store)
         {
             self.ui.warn(format_args!(
                 "the newest changes were not picked up: {error:#}"
             ));
         }
         Ok(store)
+    }
+
+    /// Reads one state of the [`fresh_store`](Self::fresh_store). `read` starts at once, and is run again if
+    /// the store turns out to be behind.
+    pub fn read_fresh<T>(&self, read: impl Fn(&Store) -> Result<T>) -> Result<T> {
+        let store = self.store()?;
+        let read = || store.read_together(|| read(&store));
+        if !self.globals.no_refresh
+            && let Ok(Some(answer)) = ingest::read_if_fresh(&store, read)
+        {
+            return answer;
+        }
+        self.fresh_store().and_then(|_| read())
     }
 
     /// For a server: opens the store anew each time, since it may be made or grow while we run.
@@ -147,7 +160,7 @@ impl App {
             let store = ingest::with_current_indexes(Store::open(&path)?)?;
             if refreshes {
                 // What is stored can still be served.
-                drop(ingest::refresh(&store, ingest::agent_homes));
+                drop(ingest::refresh(&store));
             }
             Ok(store)
         })

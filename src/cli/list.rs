@@ -81,7 +81,7 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
         })?;
         return Ok(Exit::Done);
     }
-    let store = app.fresh_store()?;
+
     let filter = Filter {
         text: args.title,
         include_deleted: args.all,
@@ -101,7 +101,8 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
     } else {
         usize::MAX
     };
-    let mut runs: Vec<_> = store.read_together(|| filter.runs(&store).take(needed).collect())?;
+    let mut runs: Vec<_> = app.read_fresh(|store| filter.runs(store).take(needed).collect())?;
+    let store = app.store()?;
     list::sort(&mut runs, args.sort);
     if args.reverse {
         runs.reverse();

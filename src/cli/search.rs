@@ -137,9 +137,11 @@ fn find(
         found.unreadable.extend(more.unreadable);
     }
     if names.is_empty() {
-        let (store, filter) = (app.fresh_store()?, filter.resolve()?);
-        let runs = filter.runs(&store).map(|listed| Ok(listed?.pk));
-        found = store.read_together(|| search::in_runs(&store, runs, query, limit.0))?;
+        let filter = filter.resolve()?;
+        found = app.read_fresh(|store| {
+            let runs = filter.runs(store).map(|listed| Ok(listed?.pk));
+            search::in_runs(store, runs, query, limit.0)
+        })?;
     }
     Ok(found)
 }

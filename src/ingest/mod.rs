@@ -226,19 +226,22 @@ pub fn catch_up(store: &Store, files: &[PathBuf], format: Option<&'static Format
     loader.finish().map(|_| true)
 }
 
-/// Picks up what changed in the agents' folders, if a bare `load` has been run and the store is free.
-pub fn refresh(store: &Store, homes: impl FnOnce() -> Vec<PathBuf>) -> Result<()> {
+/// Runs `read`, unless it finds meanwhile that a [`refresh`] is due.
+pub fn read_if_fresh<T>(store: &Store, read: impl FnOnce() -> T) -> Result<Option<T>> {
     if store.setting(FOLLOWS_HOMES)?.is_none() {
-        return Ok(());
+        return Ok(Some(read()));
     }
-    let (homes, survey) = (homes(), store.survey()?.unwrap_or_default());
-    if postcard::from_bytes::<Survey<'_>>(&survey).is_ok_and(|survey| survey.still_holds(&homes)) {
-        return Ok(());
+    let survey = store.survey()?.unwrap_or_default();
+    let survey = postcard::from_bytes::<Survey<'_>>(&survey).ok();
+    Ok(survey.and_then(|survey| survey.vouch_for(&agent_homes(), read)))
+}
+
+/// Picks up what changed in the agents' folders, if a bare `load` has been run and the store is free.
+pub fn refresh(store: &Store) -> Result<()> {
+    if read_if_fresh(store, || ())?.is_none()
+        && let Some(writer) = store.try_write()?
+    {
+        Loader::with(writer, Options::default())?.finish_with_homes(&agent_homes())?;
     }
-    let Some(writer) = store.try_write()? else {
-        return Ok(());
-    };
-    Loader::with(writer, Options::default())?
-        .finish_with_homes(&homes)
-        .map(drop)
+    Ok(())
 }

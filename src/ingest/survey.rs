@@ -1,6 +1,7 @@
 //! How the agents' folders looked when they were last loaded. While they still do, a refresh has nothing
 //! to do, and can tell so without listing a folder or taking a turn as the writer.
 
+use std::cmp::Reverse;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -15,12 +16,15 @@ use crate::store::FileStamp;
 const CLOCK_TICK_MS: i64 = 2000;
 
 /// Looking at fewer paths than this takes less time than starting a thread.
-const BATCH: usize = 256;
+const BATCH: usize = 1024;
+/// A run that goes on is nearly always among this many of the newest files.
+const NEWEST: usize = 16;
 
 #[derive(Serialize, Deserialize)]
 pub struct Survey<'a> {
     #[serde(borrow)]
     homes: Vec<&'a str>,
+    /// The newest first.
     paths: Vec<(&'a str, Look)>,
 }
 
@@ -52,6 +56,10 @@ impl<'a> Survey<'a> {
             paths.push((found.path.to_str()?, Look::Stamped(found.stamp?)));
         }
         paths.extend(elsewhere.iter().map(|path| (path.as_str(), Look::Present)));
+        paths.sort_by_key(|(_, look)| match look {
+            Look::Stamped(stamp) => Reverse(stamp.modified),
+            Look::Absent | Look::Present => Reverse(0),
+        });
         let homes = homes
             .iter()
             .map(|home| home.to_str())
@@ -59,14 +67,23 @@ impl<'a> Survey<'a> {
         Some(Self { homes, paths })
     }
 
-    pub fn still_holds(&self, homes: &[PathBuf]) -> bool {
-        let holds = |(path, look): &(&str, Look)| match look {
-            Look::Absent => stamp_of(Path::new(path)).is_none(),
-            Look::Present => fs::exists(path).unwrap_or(true),
-            Look::Stamped(stamp) => stamp_of(Path::new(path)) == Some(*stamp),
-        };
-        let batches = Vec::from_iter(self.paths.chunks(BATCH));
-        self.homes.iter().map(Path::new).eq(homes)
-            && !parallel::map(&batches, |batch| batch.iter().all(holds)).contains(&false)
+    /// Runs `read` while it checks that the survey still holds; `None` if it does not.
+    pub fn vouch_for<T>(&self, homes: &[PathBuf], read: impl FnOnce() -> T) -> Option<T> {
+        let (newest, older) = self.paths.split_at(NEWEST.min(self.paths.len()));
+        if !(self.homes.iter().map(Path::new).eq(homes) && all_hold(newest)) {
+            return None;
+        }
+        let batches = Vec::from_iter(older.chunks(BATCH));
+        let (hold, read) =
+            parallel::beside(|| parallel::map(&batches, |batch| all_hold(batch)), read);
+        (!hold.contains(&false)).then_some(read)
     }
+}
+
+fn all_hold(paths: &[(&str, Look)]) -> bool {
+    paths.iter().all(|(path, look)| match look {
+        Look::Absent => stamp_of(Path::new(path)).is_none(),
+        Look::Present => fs::exists(path).unwrap_or(true),
+        Look::Stamped(stamp) => stamp_of(Path::new(path)) == Some(*stamp),
+    })
 }

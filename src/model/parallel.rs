@@ -31,11 +31,7 @@ pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<
         let others: Vec<_> = (1..workers).map(|_| scope.spawn(take_all)).collect();
         let mut done = take_all();
         for other in others {
-            done.extend(
-                other
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            );
+            done.extend(joined(other));
         }
         done
     });
@@ -56,6 +52,20 @@ pub fn map_in_batches<T: Sync, R: Send>(
             map(batch, &work)
         }
     })
+}
+
+/// Does `aside` on another thread while this one does `work`.
+pub fn beside<A: Send, W>(aside: impl FnOnce() -> A + Send, work: impl FnOnce() -> W) -> (A, W) {
+    thread::scope(|scope| {
+        let (other, done) = (scope.spawn(aside), work());
+        (joined(other), done)
+    })
+}
+
+fn joined<T>(thread: thread::ScopedJoinHandle<'_, T>) -> T {
+    thread
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 pub fn try_each<T: Sync>(items: &[T], work: impl Fn(&T) -> Result<()> + Sync) -> Result<()> {

@@ -6,7 +6,7 @@ use super::derive::{Derived, Deriver};
 use crate::formats::record::{self, Damage};
 use crate::formats::{Facts, Format, Resumable};
 use crate::model::{Event, Label, Scope, Seq, Time};
-use crate::store::{Chunk, Tail};
+use crate::store::Chunk;
 
 /// One stored record, and all that was found in it.
 #[derive(Debug)]
@@ -71,31 +71,26 @@ impl Decoder {
         chunk: &Chunk,
         bytes: &'a [u8],
     ) -> impl Iterator<Item = Record> + use<'a> {
-        let end = chunk.next_seq() - u64::from(chunk.tail == Tail::Partial);
-        (chunk.first_seq..end)
+        (chunk.first_seq..chunk.end_of_records())
             .zip(line_ranges(bytes))
-            .map(move |(seq, range)| {
-                let mut facts = Facts::new(seq, self.scope.clone());
-                let damage = record::read(&mut *self.reader, &bytes[range.clone()], &mut facts);
-                let derived = self.deriver.as_mut().map(|it| it.derive(&mut facts.events));
-                let Facts {
-                    time,
-                    scope,
-                    label,
-                    events,
-                    ..
-                } = facts;
-                Record {
-                    seq,
-                    time,
-                    scope,
-                    label,
-                    events,
-                    damage,
-                    range,
-                    derived: derived.unwrap_or_default(),
-                }
-            })
+            .map(move |(seq, range)| self.record(seq, bytes, range))
+    }
+
+    /// The next record, which lies in this range of its chunk's bytes.
+    pub(super) fn record(&mut self, seq: Seq, bytes: &[u8], range: Range<usize>) -> Record {
+        let mut facts = Facts::new(seq, self.scope.clone());
+        let damage = record::read(&mut *self.reader, &bytes[range.clone()], &mut facts);
+        let derived = self.deriver.as_mut().map(|it| it.derive(&mut facts.events));
+        Record {
+            seq,
+            time: facts.time,
+            scope: facts.scope,
+            label: facts.label,
+            events: facts.events,
+            damage,
+            range,
+            derived: derived.unwrap_or_default(),
+        }
     }
 }
 

@@ -1,5 +1,5 @@
 use crate::model::{Scope, Seq};
-use crate::store::{Chunk, Source, Tail};
+use crate::store::{Chunk, Source};
 
 /// The records that share one count of seqs: the main agent's sources, or those of a subagent with a
 /// file of its own.
@@ -33,9 +33,9 @@ impl Piece<'_> {
 impl Lane {
     /// The seq of the newest whole record.
     pub fn head(&self) -> Seq {
-        self.chunks.last().map_or(0, |chunk| {
-            chunk.next_seq() - 1 - u64::from(chunk.tail == Tail::Partial)
-        })
+        self.chunks
+            .last()
+            .map_or(0, |chunk| chunk.end_of_records() - 1)
     }
 
     pub fn next_seq(&self) -> Seq {

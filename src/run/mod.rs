@@ -24,6 +24,7 @@ pub mod ledger;
 mod marks;
 pub mod noise;
 pub mod shell;
+mod skimmer;
 mod stages;
 mod summary;
 mod thread;

@@ -43,6 +43,11 @@ impl Chunk {
     pub fn next_seq(&self) -> Seq {
         self.first_seq + self.records
     }
+
+    /// The seq after its last whole record.
+    pub fn end_of_records(&self) -> Seq {
+        self.next_seq() - u64::from(self.tail == Tail::Partial)
+    }
 }
 
 #[derive(Default)]

@@ -13,12 +13,16 @@ const MIGRATIONS: &[&str] = &[include_str!("migrations/001.sql")];
 
 /// Brings a store of ours up to date, and refuses any other file before changing it.
 pub fn prepare(store: &Store) -> Result<()> {
-    let mut version = version_of(store)?;
+    migrate(store, MIGRATIONS)
+}
+
+fn migrate(store: &Store, migrations: &[&str]) -> Result<()> {
+    let mut version = version_of(store, migrations)?;
     // A reader meets most pages once, and reusing a few buffers is faster than touching new memory.
     store.connection().execute_batch(
         "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA cache_size = 32",
     )?;
-    if version == MIGRATIONS.len() {
+    if version == migrations.len() {
         return Ok(());
     }
     let lock = store.lock()?;
@@ -26,8 +30,8 @@ pub fn prepare(store: &Store) -> Result<()> {
         .connection()
         .execute_batch("PRAGMA page_size = 4096; PRAGMA journal_mode = WAL")?;
     let writer = lock.begin()?;
-    version = version_of(store)?;
-    for migration in MIGRATIONS.iter().skip(version) {
+    version = version_of(store, migrations)?;
+    for migration in migrations.iter().skip(version) {
         store.connection().execute_batch(migration)?;
     }
     store
@@ -35,11 +39,11 @@ pub fn prepare(store: &Store) -> Result<()> {
         .pragma_update(None, "application_id", APPLICATION_ID)?;
     store
         .connection()
-        .pragma_update(None, "user_version", MIGRATIONS.len())?;
+        .pragma_update(None, "user_version", migrations.len())?;
     writer.commit()
 }
 
-fn version_of(store: &Store) -> Result<usize> {
+fn version_of(store: &Store, migrations: &[&str]) -> Result<usize> {
     let pragma = |name| {
         store
             .connection()
@@ -55,10 +59,10 @@ fn version_of(store: &Store) -> Result<usize> {
         ))
     })?;
     match header {
-        (APPLICATION_ID, version, _) if version <= MIGRATIONS.len() => Ok(version),
+        (APPLICATION_ID, version, _) if version <= migrations.len() => Ok(version),
         (APPLICATION_ID, version, _) => bail!(
             "its format is version {version}, and this agentdbg reads up to {}; upgrade agentdbg",
-            MIGRATIONS.len()
+            migrations.len()
         ),
         (0, 0, 0) => Ok(0),
         _ => bail!("it is a SQLite file, but not an agentdbg store; choose another with --store"),
@@ -74,4 +78,39 @@ pub fn needs_a_writable_folder(store: &Store) -> bool {
         read.err().and_then(|error| error.sqlite_error_code()),
         Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly)
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn migrations_apply_in_order_and_all_or_not_at_all() {
+        let store = Store::temporary().unwrap();
+        let writer = store.write().unwrap();
+        writer.set_setting("kept", "a").unwrap();
+        writer.commit().unwrap();
+        let state = |migrations| {
+            (
+                version_of(&store, migrations).unwrap(),
+                store.setting("kept").unwrap().unwrap(),
+            )
+        };
+        let add_b = "UPDATE setting SET value = value || 'b'";
+
+        let failing = [MIGRATIONS, &[add_b, "DROP TABLE absent"]].concat();
+        assert!(migrate(&store, &failing).is_err());
+        assert_eq!(state(&failing), (MIGRATIONS.len(), "a".to_owned()));
+
+        let later = [
+            MIGRATIONS,
+            &[add_b, "UPDATE setting SET value = value || 'c'"],
+        ]
+        .concat();
+        for _ in 0..2 {
+            migrate(&store, &later).unwrap();
+            assert_eq!(state(&later), (later.len(), "abc".to_owned()));
+        }
+        assert!(prepare(&store).unwrap_err().to_string().contains("upgrade"));
+    }
 }

@@ -260,5 +260,5 @@ fn reload(store: &Store, run: &Run, source: &Source, log: Vec<u8>) -> Result<()>
         .map(Path::to_owned)
         .collect();
     ingest::load_paths(store, &files, Options::default())?;
-    ingest::refresh(store, ingest::agent_homes).map(drop)
+    ingest::refresh(store)
 }

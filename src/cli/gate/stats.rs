@@ -50,14 +50,13 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
         "filters choose among all runs, so they do not go with a RUN"
     );
     let counted = if args.runs.is_empty() {
-        let store = app.fresh_store()?;
         let read = if args.by == Some(By::Day) {
             stats::of_stored
         } else {
             stats::of_stored_in_brief
         };
         let filter = args.filter.resolve()?;
-        store.read_together(|| read(&store, filter.runs(&store).collect::<Result<_>>()?))?
+        app.read_fresh(|store| read(store, filter.runs(store).collect::<Result<_>>()?))?
     } else {
         let count = |(_, run): (String, crate::run::Run)| {
             Ok(Counted {

@@ -100,8 +100,11 @@ def long_record(home: Home) -> None:
     """One tool result of text that hardly compresses, with line ends that JSON escapes."""
     output = base64.encodebytes(random.Random(1).randbytes(51_000_000)).decode()
     log = home.folder / "long.log"
-    call = {"type": "tool_call", "id": "c1", "name": "Bash", "input": {"command": "base64 image"}}
-    write_lines(log, [{"agentdbg": 1}, call, {"type": "tool_result", "id": "c1", "status": "ok", "output": output}])
+    blocks = {
+        "assistant": {"type": "tool_use", "id": "c1", "name": "Bash", "input": {"command": "base64 image"}},
+        "user": {"type": "tool_result", "tool_use_id": "c1", "content": output},
+    }
+    write_lines(log, ({"type": role, "sessionId": "s", "message": {"content": [it]}} for role, it in blocks.items()))
     peak = home.peak_megabytes("agentdbg", "load", log.name)
     figure(f"Peak memory with a record of {log.stat().st_size / 1e6:.0f} MB", f"{peak:.0f} MB")
     home.reset("agentdbg")

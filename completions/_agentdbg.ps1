@@ -32,6 +32,7 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--version', '--version', [CompletionResultType]::ParameterName, 'Print version')
             [CompletionResult]::new('load', 'load', [CompletionResultType]::ParameterValue, 'Keep traces in the store, or a JSON document in a journal')
             [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'List the runs, or what one space holds')
+            [CompletionResult]::new('search', 'search', [CompletionResultType]::ParameterValue, 'Find text in prompts, replies, reasoning, tool arguments and tool output')
             [CompletionResult]::new('history', 'history', [CompletionResultType]::ParameterValue, 'List the revisions of an entity, oldest first')
             [CompletionResult]::new('value-at', 'value-at', [CompletionResultType]::ParameterValue, 'Print an entity''s value as of a seq')
             [CompletionResult]::new('overlay', 'overlay', [CompletionResultType]::ParameterValue, 'Show an entity''s latest value in every scope that holds it')
@@ -43,7 +44,6 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('calls', 'calls', [CompletionResultType]::ParameterValue, 'List the model calls, or show what one was sent')
             [CompletionResult]::new('cat', 'cat', [CompletionResultType]::ParameterValue, 'Recover a file''s exact bytes as of any step')
             [CompletionResult]::new('blame', 'blame', [CompletionResultType]::ParameterValue, 'Show each line of a file with the step that wrote it')
-            [CompletionResult]::new('search', 'search', [CompletionResultType]::ParameterValue, 'Find text in prompts, replies, reasoning, tool arguments and tool output')
             [CompletionResult]::new('compare', 'compare', [CompletionResultType]::ParameterValue, 'Find where two runs part, and what differs after that')
             [CompletionResult]::new('check', 'check', [CompletionResultType]::ParameterValue, 'Hold runs to rules, and exit with 1 if one is broken')
             [CompletionResult]::new('stats', 'stats', [CompletionResultType]::ParameterValue, 'Total up tokens, cost, calls, failures and time')
@@ -104,6 +104,36 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--reverse', '--reverse', [CompletionResultType]::ParameterName, 'Turn the order round')
             [CompletionResult]::new('--all', '--all', [CompletionResultType]::ParameterName, 'Also runs that their provider has deleted')
             [CompletionResult]::new('--scopes', '--scopes', [CompletionResultType]::ParameterName, 'List the space''s scopes: in a run, the main agent and its subagents')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print one JSON document')
+            [CompletionResult]::new('--no-refresh', '--no-refresh', [CompletionResultType]::ParameterName, 'Do not first pick up changes in the agents'' folders')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            break
+        }
+        'agentdbg;search' {
+            [CompletionResult]::new('--in', '--in', [CompletionResultType]::ParameterName, 'Look only in these kinds of text')
+            [CompletionResult]::new('-C', '-C ', [CompletionResultType]::ParameterName, 'Show this many lines on each side of a match')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'Show this many lines on each side of a match')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'At most this many rows; -1 for all [default: 200 hits on a terminal, else all]')
+            [CompletionResult]::new('--limit', '--limit', [CompletionResultType]::ParameterName, 'At most this many rows; -1 for all [default: 200 hits on a terminal, else all]')
+            [CompletionResult]::new('--cwd', '--cwd', [CompletionResultType]::ParameterName, 'Only runs that worked in this folder or below it')
+            [CompletionResult]::new('--agent', '--agent', [CompletionResultType]::ParameterName, 'Only runs of this agent or format, or whose name starts so')
+            [CompletionResult]::new('--since', '--since', [CompletionResultType]::ParameterName, 'Only runs active at or after this local time: today, yesterday, 2h, 3d, 2026-03-01, 2026-03-01T14:00')
+            [CompletionResult]::new('--until', '--until', [CompletionResultType]::ParameterName, 'Only runs active at or before this local time; a day counts to its end')
+            [CompletionResult]::new('--finding', '--finding', [CompletionResultType]::ParameterName, 'Only runs with a finding, or with this one')
+            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'Only runs that read or changed this file')
+            [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder]')
+            [CompletionResult]::new('--input-format', '--input-format', [CompletionResultType]::ParameterName, 'Read trace files as this format, whatever they look like')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
+            [CompletionResult]::new('--regex', '--regex', [CompletionResultType]::ParameterName, 'The text is a regular expression')
+            [CompletionResult]::new('-i', '-i', [CompletionResultType]::ParameterName, 'Case never matters')
+            [CompletionResult]::new('--ignore-case', '--ignore-case', [CompletionResultType]::ParameterName, 'Case never matters')
+            [CompletionResult]::new('-s', '-s', [CompletionResultType]::ParameterName, 'Case always matters')
+            [CompletionResult]::new('--case-sensitive', '--case-sensitive', [CompletionResultType]::ParameterName, 'Case always matters')
+            [CompletionResult]::new('-l', '-l', [CompletionResultType]::ParameterName, 'Print only the ids of the runs that match')
+            [CompletionResult]::new('--runs-with-matches', '--runs-with-matches', [CompletionResultType]::ParameterName, 'Print only the ids of the runs that match')
+            [CompletionResult]::new('-c', '-c', [CompletionResultType]::ParameterName, 'Print how many lines match in each run')
+            [CompletionResult]::new('--count', '--count', [CompletionResultType]::ParameterName, 'Print how many lines match in each run')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print one JSON document')
             [CompletionResult]::new('--no-refresh', '--no-refresh', [CompletionResultType]::ParameterName, 'Do not first pick up changes in the agents'' folders')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
@@ -310,36 +340,6 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--no-refresh', '--no-refresh', [CompletionResultType]::ParameterName, 'Do not first pick up changes in the agents'' folders')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
-            break
-        }
-        'agentdbg;search' {
-            [CompletionResult]::new('--in', '--in', [CompletionResultType]::ParameterName, 'Look only in these kinds of text')
-            [CompletionResult]::new('-C', '-C ', [CompletionResultType]::ParameterName, 'Show this many lines on each side of a match')
-            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'Show this many lines on each side of a match')
-            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'At most this many rows; -1 for all [default: 200 hits on a terminal, else all]')
-            [CompletionResult]::new('--limit', '--limit', [CompletionResultType]::ParameterName, 'At most this many rows; -1 for all [default: 200 hits on a terminal, else all]')
-            [CompletionResult]::new('--cwd', '--cwd', [CompletionResultType]::ParameterName, 'Only runs that worked in this folder or below it')
-            [CompletionResult]::new('--agent', '--agent', [CompletionResultType]::ParameterName, 'Only runs of this agent or format, or whose name starts so')
-            [CompletionResult]::new('--since', '--since', [CompletionResultType]::ParameterName, 'Only runs active at or after this local time: today, yesterday, 2h, 3d, 2026-03-01, 2026-03-01T14:00')
-            [CompletionResult]::new('--until', '--until', [CompletionResultType]::ParameterName, 'Only runs active at or before this local time; a day counts to its end')
-            [CompletionResult]::new('--finding', '--finding', [CompletionResultType]::ParameterName, 'Only runs with a finding, or with this one')
-            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'Only runs that read or changed this file')
-            [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder]')
-            [CompletionResult]::new('--input-format', '--input-format', [CompletionResultType]::ParameterName, 'Read trace files as this format, whatever they look like')
-            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
-            [CompletionResult]::new('--regex', '--regex', [CompletionResultType]::ParameterName, 'The text is a regular expression')
-            [CompletionResult]::new('-i', '-i', [CompletionResultType]::ParameterName, 'Case never matters')
-            [CompletionResult]::new('--ignore-case', '--ignore-case', [CompletionResultType]::ParameterName, 'Case never matters')
-            [CompletionResult]::new('-s', '-s', [CompletionResultType]::ParameterName, 'Case always matters')
-            [CompletionResult]::new('--case-sensitive', '--case-sensitive', [CompletionResultType]::ParameterName, 'Case always matters')
-            [CompletionResult]::new('-l', '-l', [CompletionResultType]::ParameterName, 'Print only the ids of the runs that match')
-            [CompletionResult]::new('--runs-with-matches', '--runs-with-matches', [CompletionResultType]::ParameterName, 'Print only the ids of the runs that match')
-            [CompletionResult]::new('-c', '-c', [CompletionResultType]::ParameterName, 'Print how many lines match in each run')
-            [CompletionResult]::new('--count', '--count', [CompletionResultType]::ParameterName, 'Print how many lines match in each run')
-            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print one JSON document')
-            [CompletionResult]::new('--no-refresh', '--no-refresh', [CompletionResultType]::ParameterName, 'Do not first pick up changes in the agents'' folders')
-            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
-            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
             break
         }
         'agentdbg;compare' {
@@ -695,6 +695,7 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
         'agentdbg;help' {
             [CompletionResult]::new('load', 'load', [CompletionResultType]::ParameterValue, 'Keep traces in the store, or a JSON document in a journal')
             [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'List the runs, or what one space holds')
+            [CompletionResult]::new('search', 'search', [CompletionResultType]::ParameterValue, 'Find text in prompts, replies, reasoning, tool arguments and tool output')
             [CompletionResult]::new('history', 'history', [CompletionResultType]::ParameterValue, 'List the revisions of an entity, oldest first')
             [CompletionResult]::new('value-at', 'value-at', [CompletionResultType]::ParameterValue, 'Print an entity''s value as of a seq')
             [CompletionResult]::new('overlay', 'overlay', [CompletionResultType]::ParameterValue, 'Show an entity''s latest value in every scope that holds it')
@@ -706,7 +707,6 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('calls', 'calls', [CompletionResultType]::ParameterValue, 'List the model calls, or show what one was sent')
             [CompletionResult]::new('cat', 'cat', [CompletionResultType]::ParameterValue, 'Recover a file''s exact bytes as of any step')
             [CompletionResult]::new('blame', 'blame', [CompletionResultType]::ParameterValue, 'Show each line of a file with the step that wrote it')
-            [CompletionResult]::new('search', 'search', [CompletionResultType]::ParameterValue, 'Find text in prompts, replies, reasoning, tool arguments and tool output')
             [CompletionResult]::new('compare', 'compare', [CompletionResultType]::ParameterValue, 'Find where two runs part, and what differs after that')
             [CompletionResult]::new('check', 'check', [CompletionResultType]::ParameterValue, 'Hold runs to rules, and exit with 1 if one is broken')
             [CompletionResult]::new('stats', 'stats', [CompletionResultType]::ParameterValue, 'Total up tokens, cost, calls, failures and time')
@@ -730,6 +730,9 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             break
         }
         'agentdbg;help;list' {
+            break
+        }
+        'agentdbg;help;search' {
             break
         }
         'agentdbg;help;history' {
@@ -763,9 +766,6 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             break
         }
         'agentdbg;help;blame' {
-            break
-        }
-        'agentdbg;help;search' {
             break
         }
         'agentdbg;help;compare' {

@@ -73,11 +73,11 @@ fn reindex(writer: &Writer, row: &RunRow) -> Result<()> {
     each_index(&archive, |_, chunk, _, index| {
         writer.put_chunk_index(chunk, &index)
     })?;
-    writer.put_run_indexes(row.pk, Some(&[]), &[])?;
+
     settle::save_summary(
         writer,
         row,
-        &indexes::update(writer, &archive.into())?,
+        &indexes::remake(writer, &archive.into())?,
         false,
     )
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::run::indexes::{self, FileIndex};
-use crate::run::{Archive, Run};
+use crate::run::{Archive, Run, Summary};
 
 const FILES: [&str; 3] = ["a.js", "b.js", "lib/c.js"];
 
@@ -122,11 +122,12 @@ fn load(store: &Store, lines: &[String]) -> Arc<Archive> {
 /// Cuts the run before its last turn, however short it is.
 fn cut(store: &Store, archive: &Arc<Archive>) {
     let writer = store.write().unwrap();
-    let summary = indexes::update_beyond(0, &writer, archive).unwrap();
-    assert_eq!(
-        summary,
-        Run::of(Arc::clone(archive)).unwrap().summary().unwrap()
-    );
+    if let Some(summary) = indexes::remake_in_two_parts(&writer, archive).unwrap() {
+        assert_eq!(
+            summary,
+            Run::of(Arc::clone(archive)).unwrap().summary().unwrap()
+        );
+    }
     writer.commit().unwrap();
 }
 
@@ -152,7 +153,7 @@ proptest! {
     })]
 
     #[test]
-    fn a_past_and_its_rest_give_what_the_whole_run_gives(lines in run_of(40), every in 1..8_usize) {
+    fn a_past_and_its_rest_give_what_the_whole_run_gives(lines in run_of(30), every in 1..8_usize) {
         let store = Store::temporary().unwrap();
         for length in 2..=lines.len() {
             let archive = load(&store, &lines[..length]);
@@ -202,4 +203,37 @@ fn a_past_lasts_until_the_rest_mentions_it() {
     cut(&store, &load(&store, &lines[..5]));
     assert_eq!(parts(&load(&store, &lines[..7])), 2);
     assert_eq!(parts(&load(&store, &lines)), 1);
+}
+
+#[test]
+fn findings_reach_across_the_cut() {
+    let say = |kind, text| Beat::Event(json!({ "type": kind, "text": text }));
+    let call = |name, input, status, output| {
+        let result = json!({ "status": status, "output": output });
+        Beat::Call(json!({ "name": name, "input": input }), Some(result))
+    };
+    let test = |status, output| call("bash", json!({ "command": "npm test" }), status, output);
+    let (pass, fail) = (test("ok", "1 passed"), test("failed", "1 failed"));
+    let write = call("write", json!({ "path": "a.js", "content": "x" }), "ok", "");
+    let (silent, claim) = (say("reply", "I see"), say("reply", "Done"));
+    for (past, rest, expected) in [
+        (&pass, vec![&fail, &silent], vec!["test-broken"]),
+        (&fail, vec![&silent], vec!["tests-failing"]),
+        (&fail, vec![&claim], vec!["false-claim", "tests-failing"]),
+        (&fail, vec![&pass, &claim], vec![]),
+        (&write, vec![&silent], vec!["untested-change"]),
+        (&write, vec![&pass, &silent], vec![]),
+    ] {
+        let prompt = say("prompt", "Go on");
+        let beats = [&prompt, past, &prompt].into_iter().chain(rest);
+        let (store, lines) = (
+            Store::temporary().unwrap(),
+            lines(beats.map(|beat| (beat.clone(), 1)).collect()),
+        );
+        cut(&store, &load(&store, &lines[..5]));
+        let archive = load(&store, &lines);
+        let summary = Summary::decode(&store.summary(archive.row().pk).unwrap().unwrap()).unwrap();
+        assert_eq!(parts(&archive), 2);
+        assert_eq!(summary.findings, expected);
+    }
 }

@@ -1,7 +1,7 @@
 use std::num::NonZero;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
+use std::sync::{LazyLock, mpsc};
+use std::thread::{self, Scope, ScopedJoinHandle};
 
 use anyhow::Result;
 
@@ -28,7 +28,7 @@ pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<
             .collect::<Vec<_>>()
     };
     let mut done = thread::scope(|scope| {
-        let others: Vec<_> = (1..workers).map(|_| scope.spawn(take_all)).collect();
+        let others: Vec<_> = (1..workers).map(|_| start(scope, take_all)).collect();
         let mut done = take_all();
         for other in others {
             done.extend(joined(other));
@@ -57,12 +57,27 @@ pub fn map_in_batches<T: Sync, R: Send>(
 /// Does `aside` on another thread while this one does `work`.
 pub fn beside<A: Send, W>(aside: impl FnOnce() -> A + Send, work: impl FnOnce() -> W) -> (A, W) {
     thread::scope(|scope| {
-        let (other, done) = (scope.spawn(aside), work());
+        let (other, done) = (start(scope, aside), work());
         (joined(other), done)
     })
 }
 
-fn joined<T>(thread: thread::ScopedJoinHandle<'_, T>) -> T {
+/// Returns once the thread runs. Linux tends to queue a new thread behind its parent for milliseconds,
+/// but wakes a waiting parent on an idle core.
+fn start<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    work: impl FnOnce() -> T + Send + 'scope,
+) -> ScopedJoinHandle<'scope, T> {
+    let (waiting, has_started) = mpsc::sync_channel::<()>(0);
+    let thread = scope.spawn(move || {
+        drop(waiting);
+        work()
+    });
+    let _ = has_started.recv();
+    thread
+}
+
+fn joined<T>(thread: ScopedJoinHandle<'_, T>) -> T {
     thread
         .join()
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))

@@ -74,7 +74,7 @@ pub fn of_stored_in_brief(store: &Store, runs: Vec<Listed>) -> Result<Vec<Counte
 pub fn count_once(mut counted: Vec<Counted>) -> Vec<Counted> {
     keep_one_view(&mut counted);
     let order = |run: &Summary| (run.forked_from.is_some(), run.started_at, run.updated_at);
-    counted.sort_by(|Counted { summary: a, .. }, Counted { summary: b, .. }| {
+    counted.sort_unstable_by(|Counted { summary: a, .. }, Counted { summary: b, .. }| {
         order(a).cmp(&order(b)).then_with(|| a.id.cmp(&b.id))
     });
     counted.dedup_by(|a, b| a.summary == b.summary);
@@ -111,7 +111,7 @@ pub fn count_once(mut counted: Vec<Counted>) -> Vec<Counted> {
 
 /// Most keys occur once. A bit for each start of a key shows that of nearly all, and stays in the cache.
 fn repeated(keys: impl Iterator<Item = Key> + Clone) -> FxHashSet<Key> {
-    let mut seen = vec![0_u32; keys.clone().count().next_power_of_two()];
+    let mut seen = vec![0_u32; (keys.clone().count() / 2).next_power_of_two()];
     let (mut suspects, mask) = (FxHashSet::default(), seen.len() - 1);
     keys.clone().for_each(|key| {
         let start = (key.bits() >> 32) as usize;

@@ -32,35 +32,48 @@ const FEW_CHUNKS: usize = 12;
 
 /// Brings a run's indexes up to date, and returns its summary.
 pub fn update(writer: &Writer, archive: &Arc<Archive>) -> Result<Summary> {
-    update_beyond(FEW_CHUNKS, writer, archive)
-}
-
-/// A new past is made once more than `few` chunks would have to be folded.
-pub fn update_beyond(few: usize, writer: &Writer, archive: &Arc<Archive>) -> Result<Summary> {
     let pk = archive.row().pk;
     // One that cannot be read is made again.
-    let stored = load_past(writer, pk).ok().flatten();
-    let cut = || Cut::before_last_turn(archive);
-    if let Some(past) = &stored
-        && (past.cut.chunks_after(archive) <= few || cut()?.is_none_or(|cut| cut == past.cut))
+    if let Ok(Some(past)) = load_past(writer, pk)
+        && (past.cut.chunks_after(archive) <= FEW_CHUNKS
+            || Cut::before_last_turn(archive)?.is_none_or(|cut| cut == past.cut))
         && let Some(rest) = past.rest(archive)?
     {
         writer.put_run_indexes(pk, None, &encode(&rest.run, &rest.ledger)?)?;
         return Ok(rest.summary);
     }
+    remake(writer, archive)
+}
+
+/// As [`update`], trusting nothing that is stored but the marks.
+pub fn remake(writer: &Writer, archive: &Arc<Archive>) -> Result<Summary> {
     let chunks: usize = archive.lanes().iter().map(|lane| lane.chunks.len()).sum();
-    if chunks > few
-        && let Some(cut) = cut()?
-        && let (past, indexes) = make_past(archive, cut)?
-        && let Some(rest) = past.rest(archive)?
+    if chunks > FEW_CHUNKS
+        && let Some(summary) = remake_in_two_parts(writer, archive)?
     {
-        writer.put_run_indexes(pk, Some(&indexes), &encode(&rest.run, &rest.ledger)?)?;
-        return Ok(rest.summary);
+        return Ok(summary);
     }
     let run = Run::of(Arc::clone(archive))?;
     let ledger = Ledger::of(&run);
-    writer.put_run_indexes(pk, Some(&[]), &encode(&run, &ledger)?)?;
+    writer.put_run_indexes(archive.row().pk, Some(&[]), &encode(&run, &ledger)?)?;
     run.summarise(&ledger)
+}
+
+/// `None` if the run does not fall in two before its last turn.
+pub fn remake_in_two_parts(writer: &Writer, archive: &Arc<Archive>) -> Result<Option<Summary>> {
+    let Some(cut) = Cut::before_last_turn(archive)? else {
+        return Ok(None);
+    };
+    let (past, indexes) = make_past(archive, cut)?;
+    let Some(rest) = past.rest(archive)? else {
+        return Ok(None);
+    };
+    writer.put_run_indexes(
+        archive.row().pk,
+        Some(&indexes),
+        &encode(&rest.run, &rest.ledger)?,
+    )?;
+    Ok(Some(rest.summary))
 }
 
 /// Whether a run's stored summary and indexes are what its marks give.

@@ -12,7 +12,6 @@ use super::Cut;
 use crate::model::{About, Key, KeySet, Seq, Time};
 use crate::run::findings::Earlier;
 use crate::run::ledger::{Ledger, Names};
-
 use crate::run::summary::Outline;
 use crate::run::{Archive, Run, Summary, Thread, fold};
 

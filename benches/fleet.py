@@ -20,11 +20,11 @@ def beside_peers(home: Home) -> None:
     home.check_totals()
     figure("Store size", f"{home.store.stat().st_size / home.truth['bytes']:.1%} of the source")
 
-    ours, claudex = home.race(31, LOAD, ["claudex", "index"])
+    ours, claudex = home.race(101, LOAD, ["claudex", "index"])
     ratio("Load with nothing changed", ours, "claudex", claudex)
     for job, theirs in [("list", ["sessions", "--limit", "500"]), ("stats", ["models"])]:
         command: Words = ["agentdbg", job, "--json"]
-        fresh, stored, claudex = home.race(31, command, [*command, "--no-refresh"], ["claudex", *theirs, "--json"])
+        fresh, stored, claudex = home.race(101, command, [*command, "--no-refresh"], ["claudex", *theirs, "--json"])
         ratio(f"`{job}`", fresh, "claudex", claudex)
         ratio(f"`{job} --no-refresh`", stored, "claudex", claudex)
     search_beside_peers(home)
@@ -43,13 +43,13 @@ def search_beside_peers(home: Home) -> None:
             require(server.poll() is None, "the server of agentsview did not start")
             time.sleep(0.1)
         everything = ["--include-one-shot", "--include-automated", "--limit", "500", "--json"]
-        (agentsview,) = home.race(5, ["agentsview", "session", "search", NEEDLE, *everything])
+        (agentsview,) = home.race(15, ["agentsview", "session", "search", NEEDLE, *everything])
     finally:
         server.terminate()
         server.wait()
     search: Words = ["agentdbg", "search", NEEDLE, "--json"]
     scan: Words = ["rg", "-l", "--hidden", "-g", "*.jsonl", NEEDLE, "."]
-    fresh, stored, ripgrep = home.race(31, search, [*search, "--no-refresh"], scan)
+    fresh, stored, ripgrep = home.race(101, search, [*search, "--no-refresh"], scan)
     ratio("`search` for a rare word", fresh, "agentsview", agentsview)
     ratio("`search` for a rare word", fresh, "ripgrep", ripgrep)
     ratio("`search --no-refresh`", stored, "ripgrep", ripgrep)
@@ -82,7 +82,7 @@ def scaling(small: Home, large: Home) -> None:
         home.check_totals()
         listing: Words = ["agentdbg", "list", "-n", "20"]
         value: Words = ["agentdbg", "value-at", home.truth["median_session"]["id"], "usage"]
-        return load + home.race(21, listing, [*listing, "--no-refresh"], value)
+        return load + home.race(51, listing, [*listing, "--no-refresh"], value)
 
     jobs = ["Cold load", "`list -n 20`", "`list -n 20 --no-refresh`", "`value-at`"]
     for job, base, ours in zip(jobs, measure(small), measure(large), strict=True):

@@ -105,4 +105,4 @@ def figure(job: str, ours: str) -> None:
 
 
 def ratio(job: str, ours: float, peer: str, theirs: float) -> None:
-    print(f"| {job} | {duration(ours)} | {peer}: {duration(theirs)} | {ours / theirs:.2g} |", flush=True)
+    print(f"| {job} | {duration(ours)} | {peer}: {duration(theirs)} | {ours / theirs:.3g} |", flush=True)

@@ -47,9 +47,14 @@ def reading(home: Home) -> None:
         ("touched at any earlier time", files[:: len(files) // 15]),
     ]:
         commands: list[Words] = [["agentdbg", "value-at", run["id"], file, "--seq", str(middle)] for _, file in sample]
-        start, *times = home.race(5, VERSION, *commands)
+        start, *times = home.race(21, VERSION, *commands)
         ratio(f"`value-at` in the middle of it, of a file {which}", statistics.median(times), "`--version`", start)
     debugging(home, run["id"])
+    neutral = home.folder / "neutral.log"
+    home.run("agentdbg", "export", run["id"], "--format", "jsonl", "--no-redact", "-o", neutral)
+    peak = home.peak_megabytes("agentdbg", "stats", neutral.name)
+    figure(f"Peak memory for it in the neutral format, {neutral.stat().st_size / 1e6:.0f} MB", f"{peak:.0f} MB")
+    neutral.unlink()
 
 
 def debugging(home: Home, run: str) -> None:

@@ -232,16 +232,14 @@ pub(super) fn sniff(
     for size in HEADS {
         let head = content.read(0, size)?;
         let is_all = size >= content.length();
-        let log = recognise::log_head(
-            if is_all {
-                &head
-            } else {
-                &head[..whole_lines(&head)]
-            },
-            forced,
-        );
-        match log {
-            _ if is_all => return Ok(log),
+        let lines = if is_all {
+            &head
+        } else {
+            &head[..whole_lines(&head)]
+        };
+        match recognise::log_head(lines, forced) {
+            log if is_all => return Ok(log),
+            None if recognise::rules_out_log(lines, forced) => return Ok(None),
             Some((format, identity)) if identity.native_id.is_some() => {
                 let tail = content.read(content.length().saturating_sub(HEADS[0]), HEADS[0])?;
                 let last_lines = tail

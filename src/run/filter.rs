@@ -10,7 +10,7 @@ use crate::model::{Fact, Json};
 const GRAM: usize = 4;
 const MAX_BITS: usize = 1 << 16;
 /// A filter is folded in half until it is about this share of its chunk.
-const BYTES_PER_FILTER_BYTE: usize = 64;
+const BYTES_PER_FILTER_BYTE: usize = 80;
 const MIN_BYTES: usize = 64;
 
 /// Sets bit 5 of each byte, which folds ASCII case (and merges a few other pairs, harmlessly).

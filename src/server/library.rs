@@ -47,7 +47,9 @@ impl Library {
         let watched = self.watched(id)?;
         let mut watched = watched.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(grown) = watched.follower.poll()? {
-            watched.notebook = Arc::new(Notebook::new(grown)?);
+            let old = std::mem::replace(&mut watched.notebook, Arc::new(Notebook::new(grown)?));
+            // Freeing a long run takes long enough to hold up the page. Without a thread, it is freed here.
+            drop(std::thread::Builder::new().spawn(move || drop(old)));
         }
         Ok(Arc::clone(&watched.notebook))
     }

@@ -77,7 +77,15 @@ impl Conversation {
             };
             if let Some(text) = block.text.take().filter(|text| !text.is_empty()) {
                 replied |= voice == Voice::Reply;
-                let own = || row.node().map(|node| node.and(index.to_le_bytes()));
+                // Most rows have one block, and a key that repeats the row's takes no room in an index.
+                let of_block = |node: Key| {
+                    if index == 0 {
+                        node
+                    } else {
+                        node.and(index.to_le_bytes())
+                    }
+                };
+                let own = || row.node().map(of_block);
                 out.push(Fact::Text(Text {
                     id: streamed.take().or_else(own),
                     ..Text::new(voice, text)

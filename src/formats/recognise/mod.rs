@@ -63,6 +63,13 @@ pub fn log_head(
     is_plain.then_some((format, identity))
 }
 
+/// Whether the first whole lines of a file already name a run in a format that cannot be streamed.
+pub fn rules_out_log(head: &[u8], forced: Option<&'static Format>) -> bool {
+    identify(&Log::of(head).records(), forced).is_some_and(|(format, identity)| {
+        identity.native_id.is_some() && !matches!(format.shape, Shape::Log)
+    })
+}
+
 /// The runs in a file. The error for a file that is no trace says what it looks like.
 pub fn whole_file(bytes: &[u8], forced: Option<&'static Format>) -> Result<Vec<Part>> {
     if let Some(what) = lookalike::by_signature(bytes) {

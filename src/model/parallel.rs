@@ -5,8 +5,8 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 
 use anyhow::Result;
 
-/// More workers than this only queue for the one writer.
-const MAX_WORKERS: usize = 8;
+/// Each worker of a load holds a run's marks, about 10 MB, and more of them would queue for the one writer.
+const MAX_WORKERS: usize = 6;
 
 static WORKERS: LazyLock<usize> = LazyLock::new(|| {
     thread::available_parallelism()

@@ -211,7 +211,11 @@ impl Outline {
             tool_calls,
             failed_tool_calls,
             tokens,
-            cost: self.cost.or(main.about.total_cost),
+            // Rounded, so that the noise of a floating-point sum does not show.
+            cost: self
+                .cost
+                .map(|sum| (sum * 1e12).round() / 1e12)
+                .or(main.about.total_cost),
             subagents: self.subagents,
             damaged_records: self.damaged_records,
             unknown_records: self.unknown_records,

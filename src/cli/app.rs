@@ -127,16 +127,7 @@ impl App {
 
     /// The store to read, after picking up what changed in the agents' folders.
     pub fn fresh_store(&self) -> Result<Store> {
-        let store = self.store()?;
-        if !self.globals.no_refresh
-            && self.refreshed.set(()).is_ok()
-            && let Err(error) = ingest::refresh(&store)
-        {
-            self.ui.warn(format_args!(
-                "the newest changes were not picked up: {error:#}"
-            ));
-        }
-        Ok(store)
+        self.read_fresh(|store| Ok(store.clone()))
     }
 
     /// Reads one state of the [`fresh_store`](Self::fresh_store). `read` starts at once, and is run again if
@@ -144,12 +135,20 @@ impl App {
     pub fn read_fresh<T>(&self, read: impl Fn(&Store) -> Result<T>) -> Result<T> {
         let store = self.store()?;
         let read = || store.read_together(|| read(&store));
-        if !self.globals.no_refresh
-            && let Ok(Some(answer)) = ingest::read_if_fresh(&store, read)
-        {
-            return answer;
+        if self.globals.no_refresh || self.refreshed.set(()).is_err() {
+            return read();
         }
-        self.fresh_store().and_then(|_| read())
+        let refreshed = match ingest::read_if_fresh(&store, read) {
+            Ok(Some(answer)) => return answer,
+            Ok(None) => ingest::load_changes(&store),
+            Err(error) => Err(error),
+        };
+        if let Err(error) = refreshed {
+            self.ui.warn(format_args!(
+                "the newest changes were not picked up: {error:#}"
+            ));
+        }
+        read()
     }
 
     /// For a server: opens the store anew each time, since it may be made or grow while we run.

@@ -45,7 +45,6 @@ enum Command {
     Address(address::Command),
     #[command(flatten)]
     Debugger(debugger::Command),
-
     #[command(flatten)]
     Gate(gate::Command),
     Export(export::Args),

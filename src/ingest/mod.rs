@@ -238,9 +238,12 @@ pub fn read_if_fresh<T>(store: &Store, read: impl FnOnce() -> T) -> Result<Optio
 
 /// Picks up what changed in the agents' folders, if a bare `load` has been run and the store is free.
 pub fn refresh(store: &Store) -> Result<()> {
-    if read_if_fresh(store, || ())?.is_none()
-        && let Some(writer) = store.try_write()?
-    {
+    read_if_fresh(store, || ())?.map_or_else(|| load_changes(store), Ok)
+}
+
+/// The work of a [`refresh`] that is known to be due.
+pub fn load_changes(store: &Store) -> Result<()> {
+    if let Some(writer) = store.try_write()? {
         Loader::with(writer, Options::default())?.finish_with_homes(&agent_homes())?;
     }
     Ok(())

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::content::Decompressed;
 use super::discover::Found;
 use super::{Added, Body, Content, DamagedRecord, FileNote, Loader, Supply};
-use crate::formats::recognise::{self, Part, Records};
+use crate::formats::recognise::{self, Head, Part, Records};
 use crate::formats::{Format, Identity};
 use crate::store::RunRow;
 
@@ -231,16 +231,12 @@ pub(super) fn sniff(
     let whole_lines = |bytes: &[u8]| memchr::memrchr(b'\n', bytes).map_or(0, |at| at + 1);
     for size in HEADS {
         let head = content.read(0, size)?;
-        let is_all = size >= content.length();
-        let lines = if is_all {
-            &head
-        } else {
-            &head[..whole_lines(&head)]
-        };
-        match recognise::log_head(lines, forced) {
-            log if is_all => return Ok(log),
-            None if recognise::rules_out_log(lines, forced) => return Ok(None),
-            Some((format, identity)) if identity.native_id.is_some() => {
+        if size >= content.length() {
+            return Ok(recognise::log_head(&head, forced));
+        }
+        match Head::of(&head[..whole_lines(&head)], forced) {
+            Head::NoLog => return Ok(None),
+            Head::Log(format, identity) if identity.native_id.is_some() => {
                 let tail = content.read(content.length().saturating_sub(HEADS[0]), HEADS[0])?;
                 let last_lines = tail
                     .get(memchr::memchr(b'\n', &tail).unwrap_or(0)..whole_lines(&tail))

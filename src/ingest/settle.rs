@@ -40,7 +40,6 @@ impl Loader<'_> {
         let health = json!({
             "runs": self.writer.run_count()?,
             "lastLoad": {
-
                 "new": report.count(Change::New),
                 "grown": report.count(Change::Grown),
                 "rewritten": report.count(Change::Rewritten),

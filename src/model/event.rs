@@ -92,6 +92,7 @@ impl About {
         other.update(self);
         Self { cwd, ..other }
     }
+
     pub fn update(&mut self, newer: Self) {
         self.agent = newer.agent.or(self.agent.take());
         self.agent_version = newer.agent_version.or(self.agent_version.take());

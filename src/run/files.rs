@@ -234,6 +234,7 @@ impl Step {
             .filter(|_| !self.is_accounted_for(""))
             .map(|tool| &tool.may_write)
     }
+
     /// Whether a finished call's outcome leaves no doubt about what it did to a file.
     fn is_accounted_for(&self, name: &str) -> bool {
         let Some((tool, outcome)) = self.tool().zip(self.outcome()) else {

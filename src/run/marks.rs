@@ -13,7 +13,6 @@ use crate::model::{
     About, Action, ApiError, Compaction, Fact, FileOp, Key, ModelCall, Permission, Scope, Seq,
     Spend, StateChange, Subagent, Time, ToolCall, ToolKind, ToolStatus, TurnEnd, Voice,
 };
-
 use crate::store::{compress, unpack};
 
 const SUBJECT_CHARS: usize = 160;

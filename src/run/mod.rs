@@ -9,9 +9,7 @@ mod bodies;
 mod context;
 mod decoder;
 mod derive;
-
 mod entities;
-
 mod file_state;
 mod files;
 pub mod filter;

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use anyhow::{Context, Result, ensure};
-use zstd::bulk::{Compressor, Decompressor};
+use zstd::bulk::Compressor;
 use zstd::zstd_safe::{self, CCtx, CParameter, DCtx};
 
 /// Level 3 saves 3% of the bytes for 40% more time.
@@ -22,7 +22,7 @@ pub struct Packed {
 thread_local! {
     /// Making a context costs more than packing or unpacking an index does.
     static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::default();
-    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+    static DECOMPRESSOR: RefCell<DCtx<'static>> = RefCell::default();
 }
 
 pub fn pack(bytes: &[u8]) -> Result<Packed> {
@@ -49,17 +49,7 @@ fn compress_with(hash_log: u32, bytes: &[u8]) -> Result<Vec<u8>> {
 
 /// Decompresses one frame, which states its own size.
 pub fn unpack(zstd: &[u8]) -> Result<Vec<u8>> {
-    let mut bytes = room_for(zstd)?;
-    DECOMPRESSOR.with_borrow_mut(|it| it.decompress_to_buffer(zstd, &mut bytes))?;
-    Ok(bytes)
-}
-
-fn room_for(zstd: &[u8]) -> Result<Vec<u8>> {
-    let size = zstd_safe::get_frame_content_size(zstd).ok().flatten();
-    let mut bytes = Vec::new();
-    size.and_then(|size| bytes.try_reserve_exact(size.try_into().ok()?).ok())
-        .context("its frame header is broken")?;
-    Ok(bytes)
+    unpack_after(&[], zstd)
 }
 
 /// Compresses bytes so that what they share with `earlier` takes almost no room.
@@ -80,9 +70,13 @@ pub(super) fn pack_after(earlier: &[u8], bytes: &[u8]) -> Result<Vec<u8>> {
 }
 
 pub(super) fn unpack_after(earlier: &[u8], zstd: &[u8]) -> Result<Vec<u8>> {
-    let (mut context, mut bytes) = (DCtx::create(), room_for(zstd)?);
-    context.ref_prefix(earlier).map_err(zstd_error)?;
-    context.decompress(&mut bytes, zstd).map_err(zstd_error)?;
+    let size = zstd_safe::get_frame_content_size(zstd).ok().flatten();
+    let mut bytes = Vec::new();
+    size.and_then(|size| bytes.try_reserve_exact(size.try_into().ok()?).ok())
+        .context("its frame header is broken")?;
+    DECOMPRESSOR
+        .with_borrow_mut(|context| context.decompress_using_dict(&mut bytes, zstd, earlier))
+        .map_err(zstd_error)?;
     Ok(bytes)
 }
 

@@ -41,33 +41,48 @@ pub enum Records {
     Items(Vec<String>),
 }
 
-/// The quick way: `Some` if the first whole lines of a file show it to be a plain log of one
-/// conversation, which can then be streamed. `None` only means that [`whole_file`] must decide.
+/// What the first whole lines of a file show.
+pub enum Head {
+    /// A plain log of one conversation, which can be streamed.
+    Log(&'static Format, Identity),
+    /// A named run in a format that is read whole, whatever follows.
+    NoLog,
+    /// More lines, or else [`whole_file`], must decide.
+    Unclear,
+}
+
+impl Head {
+    pub fn of(head: &[u8], forced: Option<&'static Format>) -> Self {
+        if lookalike::by_signature(head).is_some()
+            || matches!(transcode::to_lines(head), Cow::Owned(_))
+            || document::starts(head)
+        {
+            return Self::Unclear;
+        }
+        let log = Log::of(head);
+        let records = log.records();
+        let Some((format, identity)) = identify(&records, forced) else {
+            return Self::Unclear;
+        };
+        let is_plain =
+            || !log.is_run_together() && !log.is_prose() && conversations::is_one(format, &records);
+        match format.shape {
+            Shape::Log if is_plain() => Self::Log(format, identity),
+            Shape::SharedLog(_) | Shape::Document(_) if identity.native_id.is_some() => Self::NoLog,
+            _ => Self::Unclear,
+        }
+    }
+}
+
+/// The quick way: `Some` if these whole lines are those of a plain log of one conversation.
 pub fn log_head(
     head: &[u8],
     forced: Option<&'static Format>,
 ) -> Option<(&'static Format, Identity)> {
-    if lookalike::by_signature(head).is_some()
-        || matches!(transcode::to_lines(head), Cow::Owned(_))
-        || document::starts(head)
-    {
-        return None;
+    match Head::of(head, forced) {
+        Head::Log(format, identity) => Some((format, identity)),
+        Head::NoLog | Head::Unclear => None,
     }
-    let log = Log::of(head);
-    let records = log.records();
-    let (format, identity) = identify(&records, forced)?;
-    let is_plain = matches!(format.shape, Shape::Log)
-        && !log.is_run_together()
-        && !log.is_prose()
-        && conversations::is_one(format, &records);
-    is_plain.then_some((format, identity))
-}
-
-/// Whether the first whole lines of a file already name a run in a format that cannot be streamed.
-pub fn rules_out_log(head: &[u8], forced: Option<&'static Format>) -> bool {
-    identify(&Log::of(head).records(), forced).is_some_and(|(format, identity)| {
-        identity.native_id.is_some() && !matches!(format.shape, Shape::Log)
-    })
 }
 
 /// The runs in a file. The error for a file that is no trace says what it looks like.

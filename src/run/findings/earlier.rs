@@ -74,8 +74,8 @@ impl Earlier {
         let mut codes = rest.finding_codes()?;
         codes.extend(&self.lasting);
         if let Some(last) = Test::all(rest).last() {
-            let had_passed =
-                || (self.passes.iter()).any(|(call, subject)| last.is_covered_by(*call, subject));
+            let covers = last.coverage();
+            let had_passed = || (self.passes.iter()).any(|(call, subject)| covers(*call, subject));
             if codes.contains(&Code::TestsFailing) && had_passed() {
                 codes.remove(&Code::TestsFailing);
                 codes.insert(Code::TestBroken);

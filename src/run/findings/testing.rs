@@ -42,11 +42,14 @@ impl<'a> Test<'a> {
         self.step.test_status() == Some(TestStatus::Failed)
     }
 
-    /// By the other call's fingerprint and subject. `cargo test` covers `cargo test cart`, but not the other way round.
-    pub fn is_covered_by(&self, fingerprint: Key, subject: &str) -> bool {
-        let words = shell::test_words(subject);
-        fingerprint == self.tool.fingerprint
-            || (!words.is_empty() && shell::test_words(&self.tool.subject).starts_with(&words))
+    /// Tells by a call's fingerprint and subject whether it ran these tests too. `cargo test` covers
+    /// `cargo test cart`, but not the other way round.
+    pub fn coverage(&self) -> impl Fn(Key, &str) -> bool {
+        let suite = shell::test_words(&self.tool.subject);
+        move |fingerprint, subject| {
+            let words = shell::test_words(subject);
+            fingerprint == self.tool.fingerprint || (!words.is_empty() && suite.starts_with(&words))
+        }
     }
 
     /// The responses of a thread that come after it.
@@ -74,8 +77,11 @@ pub(super) fn find(run: &Run, changes: &[Change<'_>]) -> Result<Vec<Finding>> {
 }
 
 pub(super) fn failing(last: &Test<'_>, earlier: &[Test<'_>], changes: &[Change<'_>]) -> Finding {
-    let covers = |test: &&Test<'_>| last.is_covered_by(test.tool.fingerprint, &test.tool.subject);
-    let pass = earlier.iter().filter(|test| test.passed()).rfind(covers);
+    let covers = last.coverage();
+    let pass = earlier
+        .iter()
+        .filter(|test| test.passed())
+        .rfind(|test| covers(test.tool.fingerprint, &test.tool.subject));
     let edits = Change::between(changes, pass.map(|test| test.place), Some(last.place));
     let edited = match edits {
         [] => "no recorded change".to_owned(),

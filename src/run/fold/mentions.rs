@@ -9,7 +9,6 @@ pub struct Mentions {
     ids: Vec<Key>,
     /// Each file that was touched, and whether that deleted it.
     files: Vec<(Key, bool)>,
-
     cuts_context: bool,
 }
 

@@ -7,7 +7,7 @@ export default [
   ...typescript.configs.recommended.map((config) => ({ ...config, files: ["**/*.ts"] })),
   {
     // These files are joined into one script, so tsc checks the names that they share.
-    files: ["src/export/page/assets/*.js"],
+    files: ["src/web/page/assets/*.js"],
     languageOptions: { sourceType: "script" },
     rules: { "no-undef": "off", "no-unused-vars": ["error", { vars: "local" }] },
   },

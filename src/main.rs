@@ -1,21 +1,26 @@
 //! A command-line debugger for AI agent runs. `docs/architecture.md` maps the folders.
 
 mod analysis;
+mod assistant;
 mod cli;
-mod diagnose;
 mod export;
 mod fabric;
+mod findings;
 mod formats;
+mod index;
 mod ingest;
 mod live;
 mod model;
+mod records;
 mod redact;
 mod run;
-mod server;
+mod shell;
 mod space;
 mod store;
 mod term;
+mod text;
 mod tui;
+mod web;
 
 fn main() -> std::process::ExitCode {
     // glibc hands freed memory back to the system, to be faulted in again for the next chunk, until it has

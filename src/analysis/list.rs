@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 
 use anyhow::Result;
 
+use crate::index::ledger::Ledger;
+use crate::index::{self, Summary, SyncState};
 use crate::model::{Time, path};
-use crate::run::ledger::Ledger;
-use crate::run::{self, Summary, SyncState, indexes};
+use crate::run;
 use crate::space::stored::{self, Listed};
 use crate::store::Store;
 
@@ -88,7 +89,7 @@ impl Filter {
         }
         let name = |written: &String| run::file_name(cwd().as_deref(), written);
         let names = Vec::from_iter(self.file.iter().map(name));
-        Ok(names.is_empty() || indexes::touched_any(store, listed.pk, &names)?)
+        Ok(names.is_empty() || index::touched_any(store, listed.pk, &names)?)
     }
 
     fn was_active(&self, store: &Store, listed: &Listed) -> Result<bool> {

@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::stats::{Prices, Stats};
-use crate::run::ledger::Ledger;
-use crate::run::shell::TestStatus;
+use crate::index::ledger::Ledger;
 use crate::run::{Run, Step, Thread};
+use crate::shell::TestStatus;
 
 /// `None` is not recorded.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

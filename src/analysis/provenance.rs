@@ -9,10 +9,11 @@ use sha2::{Digest, Sha256};
 
 use crate::fabric::links::{Reach, Resolver, Unresolved, Used};
 use crate::fabric::{Finder, Selection, SpaceFile};
-use crate::model::text::shell_quote;
+use crate::index::Summary;
 use crate::model::{Scope, Seq};
-use crate::run::{Entity, Run, Summary, Thread};
+use crate::run::{Entity, Run, Thread};
 use crate::space::{Address, Space, fabric_seq, json};
+use crate::text::shell_quote;
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::index::SyncState;
 use crate::model::{Seq, Time};
-use crate::run::SyncState;
 use crate::space::stored;
 use crate::store::{CATALOG, Document, Store};
 

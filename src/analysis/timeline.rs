@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::model::text::{one_line, plural};
 use crate::model::{Category, Fact, Origin, Scope, Seq, Time, TurnEnd, Voice};
-use crate::run::{Record, Run, Thread, subject};
+use crate::records::{Record, subject};
+use crate::run::{Run, Thread};
+use crate::text::{one_line, plural};
 
 const SUMMARY_CHARS: usize = 120;
 /// Fewer deltas in a row than this stay separate.
@@ -196,7 +197,7 @@ fn describe(fact: &Fact) -> String {
         Fact::Text(text) => format!("{}: {}", text.voice.name(), start(&text.text)),
         Fact::ToolCall(call) => format!("{} {}", call.name, subject(call)),
         Fact::ToolResult(result) => {
-            let output = crate::run::noise::unwrap(&result.output);
+            let output = crate::text::noise::unwrap(&result.output);
             format!("{}: {}", result.status.name(), start(&output))
         }
         Fact::Permission(permission) => match permission.granted {

@@ -11,12 +11,13 @@ use super::config::Config;
 use crate::formats::Format;
 use crate::ingest::{self, Report};
 use crate::live::Follower;
-use crate::model::text::{one_line, plural};
+use crate::records::Archive;
 use crate::redact::Redactor;
-use crate::run::{Archive, Run};
+use crate::run::Run;
 use crate::space::resolve::{self, Named};
 use crate::store::Store;
 use crate::term::Ui;
+use crate::text::{one_line, plural};
 
 /// Damaged records are named one by one up to this many.
 const MAX_DAMAGE_SHOWN: usize = 10;
@@ -123,6 +124,17 @@ impl App {
             ingest::with_current_indexes(Store::open(&self.store_path()?)?)
         })
         .cloned()
+    }
+
+    /// To call a mistyped path sound, or to back it up, would be false comfort.
+    pub fn existing_store(&self) -> Result<Store> {
+        let path = self.store_path()?;
+        anyhow::ensure!(
+            path.exists(),
+            "there is no store at {}; `agentdbg load` makes one",
+            path.display()
+        );
+        self.store()
     }
 
     /// The store to read, after picking up what changed in the agents' folders.

@@ -8,12 +8,11 @@ use clap_complete::engine::{
 };
 
 use super::{App, Cli, Globals};
-use crate::model::text::one_line;
 use crate::run::Run;
 use crate::space::resolve::{self, Named};
 use crate::space::stored;
 use crate::store::Store;
-use crate::term::safe;
+use crate::text::{one_line, safe};
 
 const MAX_RUNS: usize = 200;
 

@@ -9,10 +9,11 @@ use super::{App, Exit, complete};
 use crate::analysis::stats;
 use crate::analysis::timeline::Filter;
 use crate::export::otlp::{self, Collector};
-use crate::export::{Exporter, Format, Privacy, Selection, Transcript, page, patch};
-use crate::model::text::plural;
-use crate::model::{Seq, safe};
+use crate::export::{Exporter, Format, Privacy, Selection, Transcript, patch};
+use crate::model::Seq;
 use crate::run::Run;
+use crate::text::{plural, safe};
+use crate::web::page;
 
 const EXAMPLES: &str = "\
 Examples:

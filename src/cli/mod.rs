@@ -1,29 +1,44 @@
 //! The command line: one file a command, with its arguments, one call and its output.
 
-mod address;
 mod app;
 mod args;
-mod care;
+mod ask;
+mod backup;
+mod blame;
+mod calls;
+mod cat;
+mod check;
+mod compare;
 mod complete;
 mod config;
-mod debugger;
-mod diagnose;
+mod debug;
+mod diff;
 mod export;
-mod fabric;
-mod gate;
+mod forget;
+mod history;
 mod list;
-mod live;
 mod load;
 mod manual;
+mod mcp;
 mod output;
+mod overlay;
+mod provenance;
+mod pull;
+mod record;
 mod search;
+mod send;
+mod serve;
+mod show;
+mod stats;
+mod status;
+mod timeline;
+mod value_at;
+mod verify;
 
-use std::convert::identity;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::error::ErrorKind;
-use clap::{ArgMatches, Args, FromArgMatches, Parser, Subcommand};
+use clap::{FromArgMatches, Parser, Subcommand};
 
 use app::{App, Globals};
 
@@ -39,31 +54,36 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    #[command(flatten)]
-    Runs(Runs),
-    #[command(flatten)]
-    Address(address::Command),
-    #[command(flatten)]
-    Debugger(debugger::Command),
-    #[command(flatten)]
-    Gate(gate::Command),
-    Export(export::Args),
-    #[command(flatten)]
-    Live(live::Command),
-    #[command(flatten)]
-    Diagnose(diagnose::Command),
-    #[command(flatten)]
-    Care(care::Command),
-    Pull(fabric::pull::Args),
-    Completions(manual::CompletionsArgs),
-    Man(manual::ManArgs),
-}
-
-#[derive(Subcommand)]
-enum Runs {
     Load(load::Args),
     List(list::Args),
     Search(search::Args),
+    History(history::Args),
+    ValueAt(value_at::Args),
+    Overlay(overlay::Args),
+    Diff(diff::Args),
+    Provenance(provenance::Args),
+    Show(show::Args),
+    Debug(debug::Args),
+    Timeline(timeline::Args),
+    Calls(calls::Args),
+    Cat(cat::Args),
+    Blame(blame::Args),
+    Compare(compare::Args),
+    Check(Box<check::Args>),
+    Stats(stats::Args),
+    Export(export::Args),
+    Record(record::Args),
+    Serve(serve::Args),
+    Ask(ask::Args),
+    Mcp(mcp::Args),
+    Send(send::Args),
+    Status(status::Args),
+    Verify(verify::Args),
+    Backup(backup::Args),
+    Forget(forget::Args),
+    Pull(pull::Args),
+    Completions(manual::CompletionsArgs),
+    Man(manual::ManArgs),
 }
 
 /// How a command that had no error ends.
@@ -86,7 +106,7 @@ pub fn main() -> ExitCode {
     clap_complete::CompleteEnv::with_factory(manual::command)
         .var(manual::COMPLETE_VARIABLE)
         .complete();
-    let mut matches = match_quickly().unwrap_or_else(|| manual::command().get_matches());
+    let mut matches = manual::command().get_matches();
     let cli = Cli::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit());
     let mut app = App::new(cli.globals);
     let exit = run(&mut app, cli.command).and_then(|exit| match app.ui.finish() {
@@ -107,45 +127,38 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// Defining every command takes a tenth of a quick one's time, so this defines only the group that is named.
-/// `None` leaves it to the whole definition, which alone gives help and errors.
-fn match_quickly() -> Option<ArgMatches> {
-    type Define = fn(clap::Command) -> clap::Command;
-    fn group<G: Subcommand>(word: &str) -> Option<Define> {
-        G::has_subcommand(word).then_some(G::augment_subcommands)
-    }
-    let groups = [
-        group::<Runs>,
-        group::<address::Command>,
-        group::<debugger::Command>,
-        group::<gate::Command>,
-    ];
-    let named = std::env::args_os()
-        .skip(1)
-        .find_map(|word| groups.iter().find_map(|group| group(word.to_str()?)));
-    let root = clap::Command::new(manual::NAME).version(env!("CARGO_PKG_VERSION"));
-    let root = Globals::augment_args(root);
-    match named.unwrap_or(identity)(root).try_get_matches() {
-        Err(version) if version.kind() == ErrorKind::DisplayVersion => version.exit(),
-        matches => matches.ok().filter(|it| it.subcommand().is_some()),
-    }
-}
-
 fn run(app: &mut App, command: Command) -> Result<Exit> {
     match command {
-        Command::Runs(Runs::Load(args)) => load::run(app, args),
-        Command::Runs(Runs::List(args)) => list::run(app, args),
-        Command::Address(command) => address::run(app, command),
-        Command::Debugger(command) => debugger::run(app, command),
-        Command::Runs(Runs::Search(args)) => search::run(app, args),
-        Command::Gate(command) => gate::run(app, command),
+        Command::Load(args) => load::run(app, args),
+        Command::List(args) => list::run(app, args),
+        Command::Search(args) => search::run(app, args),
+        Command::History(args) => history::run(app, &args),
+        Command::ValueAt(args) => value_at::run(app, &args),
+        Command::Overlay(args) => overlay::run(app, &args),
+        Command::Diff(args) => diff::run(app, &args),
+        Command::Provenance(args) => provenance::run(app, &args),
+        Command::Show(args) => show::run(app, &args),
+        Command::Debug(args) => debug::run(app, &args),
+        Command::Timeline(args) => timeline::run(app, &args),
+        Command::Calls(args) => calls::run(app, &args),
+        Command::Cat(args) => cat::run(app, &args),
+        Command::Blame(args) => blame::run(app, &args),
+        Command::Compare(args) => compare::run(app, &args),
+        Command::Check(args) => check::run(app, *args),
+        Command::Stats(args) => stats::run(app, args),
         Command::Export(args) => export::run(app, &args),
-        Command::Live(command) => live::run(app, command),
-        Command::Diagnose(command) => diagnose::run(app, command),
-        Command::Care(command) => care::run(app, command),
+        Command::Record(args) => record::run(app, args),
+        Command::Serve(args) => serve::run(app, &args),
+        Command::Ask(args) => ask::run(app, &args),
+        Command::Mcp(args) => mcp::run(app, &args),
+        Command::Send(args) => send::run(app, &args),
+        Command::Status(args) => status::run(app, &args),
+        Command::Verify(args) => verify::run(app, &args),
+        Command::Backup(args) => backup::run(app, &args),
+        Command::Forget(args) => forget::run(app, &args),
+        Command::Pull(args) => pull::run(app, &args),
         Command::Completions(args) => manual::completions(app, &args),
         Command::Man(args) => manual::man(app, &args),
-        Command::Pull(args) => fabric::pull::run(app, &args),
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::Transcript;
-use crate::model::safe;
+use crate::text::safe;
 
 /// Each column, and the places in an event that may fill it.
 const COLUMNS: &[(&str, &[&str])] = &[

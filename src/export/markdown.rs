@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use super::Transcript;
 use crate::formats::neutral::{Ending, Entry, Line};
-use crate::model::text::{one_line, plural};
-use crate::model::{PlanStatus, safe};
+use crate::model::PlanStatus;
+use crate::text::{one_line, plural, safe};
 
 /// Text on one line that renders as itself, also in a table.
 pub fn inline(text: &str) -> String {

@@ -4,7 +4,6 @@ mod atif;
 mod csv;
 pub mod markdown;
 pub mod otlp;
-pub mod page;
 pub mod patch;
 mod privacy;
 pub mod report;
@@ -21,7 +20,7 @@ use serde_json::Value;
 pub use self::privacy::Privacy;
 pub use self::selection::Selection;
 pub use self::transcript::Transcript;
-use crate::model::safe;
+use crate::text::safe;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use crate::model::text::plural;
 use crate::redact::Redactor;
+use crate::text::plural;
 
 static IMAGE_URL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(data:image/[a-z0-9.+-]+;base64,)[A-Za-z0-9+/=]{256,}")

@@ -6,8 +6,7 @@ use serde::Serialize;
 
 use super::markdown::{fenced, inline};
 use crate::analysis::check::{Status, Verdict};
-use crate::model::safe;
-use crate::model::text::plural;
+use crate::text::{plural, safe};
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -3,8 +3,8 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::text::one_line;
 use crate::model::{About, Event, Fact, Label, Scope, Seq, Time};
+use crate::text::one_line;
 
 /// A fold from records to facts.
 ///

@@ -8,7 +8,7 @@ use super::matching::{Place, length_of, pieces_of};
 use super::{DamagedRecord, Loader};
 use crate::formats::record;
 use crate::model::Seq;
-use crate::run::{Archive, Indexed, Lane, index_chunk, line_ranges};
+use crate::records::{Archive, Indexed, Lane, index_chunk, line_ranges};
 use crate::store::{Chunk, ChunkIndex, Source, Tail, pack};
 
 /// A chunk ends with the line that reaches this size.

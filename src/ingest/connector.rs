@@ -10,8 +10,8 @@ use super::{Added, Body, FileNote, Loader, Supply};
 use crate::fabric::connector::{Publication, Session};
 use crate::fabric::{LATEST, SpaceFile};
 use crate::formats::{self, Format, Identity};
+use crate::index::Published;
 use crate::model::Time;
-use crate::run::Published;
 use crate::store::Document;
 
 impl Loader<'_> {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{Added, Body, Change, Content, Loader, STDIN, Supply};
 use crate::formats::Writing;
 use crate::model::{Key, Scope, Seq};
-use crate::run::{Archive, Piece};
+use crate::records::{Archive, Piece};
 use crate::store::{AttachmentKind, RunRow, Source, Tail, pack};
 
 /// How a supply stands to a stored source.
@@ -315,7 +315,7 @@ impl Loader<'_> {
     /// Keeps the file that a scope's records were made from, so that it can be given back byte for byte.
     pub(super) fn keep_original(&self, run: &RunRow, scope: &Scope, bytes: &[u8]) -> Result<()> {
         let archive = Archive::open(&self.writer, run.clone())?;
-        let head = archive.lane(scope).map_or(0, crate::run::Lane::head);
+        let head = archive.lane(scope).map_or(0, crate::records::Lane::head);
         let packed = pack(bytes)?;
         self.writer
             .put_attachment(

@@ -31,8 +31,8 @@ pub use settle::ORIGIN;
 
 use self::survey::Survey;
 use crate::formats::{Format, Identity};
+use crate::index::Published;
 use crate::model::{Time, parallel};
-use crate::run::Published;
 use crate::store::{RunRow, Store, Writer};
 
 /// The name of standard input, as a source and on the command line.

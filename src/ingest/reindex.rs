@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::{Loader, settle};
+use crate::index;
 use crate::model::parallel;
-
-use crate::run::{Archive, Decoder, INDEX_VERSION, Lane, index_chunk, indexes};
+use crate::records::{Archive, Decoder, INDEX_VERSION, Lane, index_chunk};
 use crate::store::{Chunk, ChunkIndex, RunRow, Store, Writer, pack};
 
 const VERSION_SETTING: &str = "index-version";
@@ -74,12 +74,7 @@ fn reindex(writer: &Writer, row: &RunRow) -> Result<()> {
         writer.put_chunk_index(chunk, &index)
     })?;
 
-    settle::save_summary(
-        writer,
-        row,
-        &indexes::remake(writer, &archive.into())?,
-        false,
-    )
+    settle::save_summary(writer, row, &index::remake(writer, &archive.into())?, false)
 }
 
 impl Loader<'_> {

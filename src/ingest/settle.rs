@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 use super::matching::{length_of, pieces_of};
 use super::{Change, Loader};
+use crate::index::{self, Summary};
 use crate::model::Time;
-use crate::run::{Archive, Summary, indexes};
+use crate::records::Archive;
 use crate::store::{Document, RunRow, Writer};
 
 /// The origin of the catalog's revisions that a load makes.
@@ -19,7 +20,7 @@ impl Loader<'_> {
             return Ok(());
         };
         let archive = Archive::open(&self.writer, row)?.into();
-        let summary = indexes::update(&self.writer, &archive)?;
+        let summary = index::update(&self.writer, &archive)?;
         if !self.options.interim {
             let manifest = manifest(&archive, &summary)?;
             self.writer.revise(

@@ -7,8 +7,9 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::run::indexes::{self, FileIndex};
-use crate::run::{Archive, Run, Summary};
+use crate::index::{self, FileIndex, Summary};
+use crate::records::Archive;
+use crate::run::Run;
 
 const FILES: [&str; 3] = ["a.js", "b.js", "lib/c.js"];
 
@@ -122,7 +123,7 @@ fn load(store: &Store, lines: &[String]) -> Arc<Archive> {
 /// Cuts the run before its last turn, however short it is.
 fn cut(store: &Store, archive: &Arc<Archive>) {
     let writer = store.write().unwrap();
-    if let Some(summary) = indexes::remake_in_two_parts(&writer, archive).unwrap() {
+    if let Some(summary) = index::remake_in_two_parts(&writer, archive).unwrap() {
         assert_eq!(
             summary,
             Run::of(Arc::clone(archive)).unwrap().summary().unwrap()
@@ -160,7 +161,7 @@ proptest! {
             if length % every == 0 {
                 cut(&store, &archive);
             }
-            prop_assert!(indexes::agree(&archive).unwrap(), "after line {}", length);
+            prop_assert!(index::agree(&archive).unwrap(), "after line {}", length);
         }
     }
 

@@ -4,8 +4,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::reindex::each_index;
+use crate::index;
 use crate::model::{Scope, Seq, parallel};
-use crate::run::{Archive, indexes};
+use crate::records::Archive;
 use crate::store::{AttachmentKind, Document, RunRow, Store, unpack};
 
 #[derive(Debug, Default, Serialize)]
@@ -155,7 +156,7 @@ impl Audit {
         }
         // Indexes that were made from the true bytes cannot be judged by damaged ones.
         if self.problems.is_empty()
-            && !(indexes_agree && (!is_settled || indexes::agree(&archive.into())?))
+            && !(indexes_agree && (!is_settled || index::agree(&archive.into())?))
         {
             self.problems.push(Problem::new(
                 Kind::Index,

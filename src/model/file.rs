@@ -20,6 +20,18 @@ impl FileChange {
             before: None,
         }
     }
+
+    /// Whether the state after this change is the same whatever came before.
+    pub fn is_base(&self) -> bool {
+        self.before.is_some()
+            || matches!(
+                self.op,
+                FileOp::Read { .. }
+                    | FileOp::Write { .. }
+                    | FileOp::Delete
+                    | FileOp::Unknown { .. }
+            )
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

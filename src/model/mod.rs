@@ -2,7 +2,6 @@
 
 mod event;
 mod file;
-pub mod human;
 mod json;
 mod key;
 mod message;
@@ -10,9 +9,7 @@ pub mod parallel;
 pub mod patch;
 pub mod path;
 mod plan;
-pub mod safe;
 mod scope;
-pub mod text;
 mod time;
 mod tool;
 mod usage;

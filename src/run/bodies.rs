@@ -4,15 +4,16 @@ use anyhow::{Context as _, Result};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::archive::BROKEN_INDEX;
 use super::context::Tip;
-use super::shell::TestStatus;
-use super::{Call, Context, Entry, Lane, Record, Run, Spot, Step, StepKind, Thread};
+use super::{Call, Context, Entry, Run, Spot, Step, StepKind, Thread};
 use crate::formats::{RequestLog, record};
 use crate::model::{
     Action, Evidence, Fact, Message, Part, PlanChange, PlanItem, PlanStatus, Request, Role, Seq,
     Setup, StateChange, Text, ToolCall, ToolKind, ToolResult, ToolStatus, Voice,
 };
+use crate::records::archive::BROKEN_INDEX;
+use crate::records::{Lane, Record};
+use crate::shell::TestStatus;
 
 /// A row of the `tests` entity.
 #[derive(Clone, Debug, Serialize)]

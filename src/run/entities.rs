@@ -8,8 +8,8 @@ use serde_json::{Value, json, to_value};
 
 use super::{Entry, FileState, Run, Step, StepKind, Thread, Tool};
 use crate::formats::record;
-use crate::model::text::one_line;
 use crate::model::{Seq, Time, TurnEnd, Voice};
+use crate::text::one_line;
 
 const SUMMARY_CHARS: usize = 100;
 

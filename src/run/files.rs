@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::shell::MayWrite;
 use super::{FileState, Position, Run, Step, Thread, Touch};
 use crate::model::{Fact, FileChange, FileOp, Seq, ToolStatus, path};
+use crate::shell::MayWrite;
 
 /// Copies of copies are followed this far back.
 const MAX_COPIES: usize = 32;
@@ -228,7 +228,7 @@ impl Thread {
 
 impl Step {
     /// What it may have written, if its outcome can leave a doubt about that.
-    pub(super) fn lasting_doubt(&self) -> Option<&MayWrite> {
+    pub fn lasting_doubt(&self) -> Option<&MayWrite> {
         // No file has an empty name, so this asks about any file that it does not show.
         self.tool()
             .filter(|_| !self.is_accounted_for(""))

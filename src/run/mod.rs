@@ -1,64 +1,44 @@
 //! A run: from stored records to steps, entities, stages and findings.
 //!
-//! Loading digests each chunk's events into small [`marks`]. Opening a run folds its marks into
+//! Loading digests each chunk's events into small [marks](crate::records::marks). Opening a run folds its marks into
 //! [`Thread`]s, which hold its whole structure but none of its long text. That is read on demand, by
 //! decoding the one chunk that holds it.
 
-mod archive;
 mod bodies;
 mod context;
-mod decoder;
-mod derive;
 mod entities;
 mod file_state;
 mod files;
-pub mod filter;
-mod findings;
-mod fold;
-mod indexer;
-pub mod indexes;
-mod lane;
-pub mod ledger;
-mod marks;
-pub mod noise;
-pub mod shell;
-mod skimmer;
+pub mod fold;
 mod stages;
-mod summary;
 mod thread;
 
 use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use archive::Archive;
 pub use context::{Context, Entry};
-pub use decoder::{Decoder, Record, line_ranges};
 pub use entities::{Entity, raw_value};
 pub use file_state::FileState;
 pub use files::{Moment, MomentKind};
-pub use findings::{Code, Finding};
-pub use indexer::{INDEX_VERSION, Indexed, index_chunk};
-pub use lane::{Lane, Piece};
-pub use marks::subject;
 pub use stages::{Member, Stage, StageKind};
-pub use summary::{Published, Summary, SyncState};
 pub use thread::{
     Call, Effect, Outcome, Parent, Position, Spot, Step, StepKind, Thread, Tool, Touch,
 };
 
 use crate::formats::Format;
 use crate::model::{Scope, Seq, path};
+use crate::records::Archive;
 use crate::store::{RunRow, Store};
 
 /// A run's structure, as of its newest record or of an earlier one.
 pub struct Run {
-    archive: Arc<Archive>,
+    pub archive: Arc<Archive>,
     /// The main agent's, which may be empty, and then its subagents' in the order in which they started.
     threads: Vec<Thread>,
     /// The run's folder, resolved.
-    root: Option<String>,
-    flaws: Flaws,
+    pub root: Option<String>,
+    pub flaws: Flaws,
 }
 
 /// The records that gave no facts, or not all of them.

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::shell::TestStatus;
 use super::{Effect, Run, Step, StepKind, Thread, Tool};
 use crate::model::{Seq, ToolKind, ToolStatus, TurnEnd, Voice};
+use crate::shell::TestStatus;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]

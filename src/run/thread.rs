@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::context::{History, Tip};
-pub use super::marks::Effect;
-use super::shell::{MayWrite, Verdict};
 use crate::model::{
     About, ApiError, Compaction, Key, ModelCall, Permission, Scope, Seq, Spend, Time, ToolKind,
     ToolStatus, TurnEnd, Usage, Voice,
 };
+pub use crate::records::marks::Effect;
+use crate::shell::{MayWrite, Verdict};
 
 /// Where an event is stored: its record, and its place among that record's events.
 #[derive(
@@ -59,7 +59,7 @@ pub struct Thread {
     pub(super) usage_seqs: Vec<Seq>,
     pub(super) context: History,
     /// The latest time seen in the lane so far, from each seq at which it rose.
-    pub(super) clock: std::sync::Arc<[(Seq, Time)]>,
+    pub clock: std::sync::Arc<[(Seq, Time)]>,
 }
 
 /// The call that started a subagent.
@@ -175,9 +175,9 @@ pub struct Touch {
     /// The tool call that made it.
     pub step: Option<usize>,
     /// Nothing before it bears on the state after it.
-    pub(super) base: bool,
+    pub base: bool,
     /// It takes its content from another file.
-    pub(super) is_copy: bool,
+    pub is_copy: bool,
 }
 
 impl Call {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::model::text::one_line;
+use crate::text::one_line;
 
 const SUMMARY_CHARS: usize = 40;
 

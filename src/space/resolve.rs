@@ -8,10 +8,12 @@ use anyhow::{Context, Result, bail};
 use super::stored::{self, Listed};
 use crate::fabric::SpaceFile;
 use crate::formats::Format;
+use crate::index::Summary;
 use crate::ingest::{self, Options, Report, STDIN};
-use crate::model::{path, text};
-use crate::run::{Archive, Summary};
+use crate::model::path;
+use crate::records::Archive;
 use crate::store::{CATALOG, RunRow, Store};
+use crate::text;
 
 const MAX_CANDIDATES: usize = 10;
 
@@ -114,7 +116,7 @@ pub fn last(store: &Store, back: usize, here: &Path) -> Result<(Listed, Option<P
     let (mut inside, mut overall) = (Vec::new(), Vec::new());
     for listed in stored::newest_first(store) {
         let listed = listed?;
-        if listed.summary.sync == crate::run::SyncState::Deleted {
+        if listed.summary.sync == crate::index::SyncState::Deleted {
             continue;
         }
         if is_inside(&listed.summary) {

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Address, Holding, Reading, Revision, stored};
+use crate::index::{FileIndex, Summary};
 use crate::model::{Scope, Seq};
-use crate::run::indexes::FileIndex;
-use crate::run::{Archive, Entity, Run, Summary, Thread};
+use crate::records::Archive;
+use crate::run::{Entity, Run, Thread};
 
 pub struct RunSpace {
     archive: Arc<Archive>,

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use crate::run::Summary;
+use crate::index::Summary;
 use crate::store::{RunRow, Store};
 
 /// Enough for a screen in one query; each further page is larger.

@@ -5,7 +5,8 @@ use std::time::Duration;
 use owo_colors::{OwoColorize, Style};
 use similar::{ChangeTag, TextDiff};
 
-use super::{Ui, safe};
+use super::Ui;
+use crate::text::safe;
 
 /// After this long a diff is still right, but may not be the shortest.
 const PATIENCE: Duration = Duration::from_secs(2);

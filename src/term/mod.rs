@@ -6,5 +6,4 @@ pub mod table;
 mod ui;
 pub mod views;
 
-pub use crate::model::{human, safe};
 pub use ui::Ui;

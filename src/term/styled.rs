@@ -5,7 +5,7 @@ use std::fmt;
 use owo_colors::{OwoColorize, Style};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::safe;
+use crate::text::safe;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {

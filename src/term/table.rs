@@ -5,7 +5,8 @@ use std::fmt::Display;
 use owo_colors::{OwoColorize, Style};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Ui, safe};
+use super::Ui;
+use crate::text::safe;
 
 const GAP: usize = 2;
 

@@ -7,8 +7,8 @@ use anyhow::Result;
 use owo_colors::{OwoColorize, Style};
 use serde::Serialize;
 
-use super::safe;
 use super::styled::Line;
+use crate::text::safe;
 
 const FIELD_WIDTH: usize = 12;
 

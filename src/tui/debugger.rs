@@ -6,8 +6,9 @@ use crate::analysis::cursor::{Cursor, Move, Stops};
 use crate::analysis::inspector::Tab;
 use crate::analysis::notebook::Notebook;
 use crate::analysis::search::{self, Query};
+use crate::index::Summary;
 use crate::model::{Scope, Seq};
-use crate::run::{Run, Summary};
+use crate::run::Run;
 
 pub struct Debugger {
     pub(super) notebook: Notebook,

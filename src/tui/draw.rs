@@ -12,8 +12,8 @@ use super::keys::HELP;
 use super::panes::Size;
 use crate::analysis::cursor::Stop;
 use crate::analysis::inspector::Tab;
-use crate::model::text::{one_line, plural};
 use crate::term::styled::{Line, Tone};
+use crate::text::{one_line, plural};
 
 /// From this width on, the inspector stands beside the notebook and not under it.
 const THREE_COLUMNS: u16 = 140;

@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::CallRow;
-use crate::model::text::plural;
 use crate::model::{Part, Request, Role, ToolSpec};
 use crate::run::{Call, Run, Thread};
+use crate::text::plural;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -3,8 +3,9 @@
 use super::rules::{Measure, Rules, Tolerance};
 use super::{Status, Verdict};
 use crate::analysis::measures::Measures;
-use crate::model::{Scope, Seq, human};
+use crate::model::{Scope, Seq};
 use crate::run::Run;
+use crate::text::human;
 
 const USUAL_TOLERANCE: Tolerance = Tolerance {
     measure: None,

@@ -6,11 +6,11 @@ use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use super::{Rules, Status, Verdict};
-use crate::model::text::plural;
 use crate::model::{Action, Key};
 use crate::redact::Redactor;
-use crate::run::shell::MayWrite;
 use crate::run::{Effect, Run, Step, Thread};
+use crate::shell::MayWrite;
+use crate::text::plural;
 
 /// A tool call, and its whole command line if it is a shell's and a rule needs that.
 type Call<'a> = (&'a Thread, &'a Step, Option<String>);

@@ -12,12 +12,13 @@ pub use self::rules::Rules;
 use self::rules::{Expectation, Wanted};
 use super::measures::{Measures, last_test};
 use super::stats::Prices;
-use crate::model::text::one_line;
+use crate::findings::{Code, Finding};
 use crate::model::{Scope, Seq};
 use crate::redact::Redactor;
-use crate::run::shell::TestStatus;
-use crate::run::{Code, Entity, Finding, Run};
+use crate::run::{Entity, Run};
+use crate::shell::TestStatus;
 use crate::space::json;
+use crate::text::one_line;
 
 /// What fails a run when there are no rules, and what a baseline must have had for a run to have it.
 const GRAVE: [Code; 5] = [

@@ -9,8 +9,8 @@ use clap::ValueEnum;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use crate::findings::Code;
 use crate::model::{Seq, duration};
-use crate::run::Code;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, clap::Args)]
 #[serde(rename_all = "kebab-case", default, deny_unknown_fields)]

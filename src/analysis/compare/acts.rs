@@ -10,7 +10,8 @@ use super::Basis;
 use crate::analysis::line_diff::Mark;
 use crate::analysis::notebook::{CallStatus, file_diffs};
 use crate::model::{Action, Json, Key, ToolCall, ToolKind, path};
-use crate::run::{Run, Stage, StageKind, Step, Thread, noise};
+use crate::run::{Run, Stage, StageKind, Step, Thread};
+use crate::text::noise;
 
 /// UUIDs, providers' ids for calls and messages, long hashes, and a commit's in git's report of it.
 static IDS: LazyLock<Option<Regex>> = LazyLock::new(|| {

@@ -15,9 +15,9 @@ use super::line_diff::LineDiff;
 use super::measures::Measures;
 use super::notebook::{CallStatus, step_title};
 use super::stats::Prices;
-use crate::model::text::one_line;
 use crate::model::{Scope, Seq, Voice, parallel, path};
 use crate::run::{Effect, FileState, Run, StageKind};
+use crate::text::one_line;
 
 /// After this the alignment is still right, but may not be the closest.
 const PATIENCE: Duration = Duration::from_secs(5);

@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::Past;
 use crate::analysis::notebook::step_title;
-use crate::model::text::plural;
 use crate::model::{Evidence, Seq};
 use crate::run::{Step, Thread};
+use crate::text::plural;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Claim {

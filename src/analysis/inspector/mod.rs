@@ -13,7 +13,8 @@ pub use self::files::{Artifact, FileRow};
 use super::cursor::{Cursor, Move, Stops};
 use super::notebook::{CallStatus, FileDiff, Notebook, StageRef, file_diffs, plan_seq};
 use crate::model::{Action, Evidence, PlanItem, Scope, Seq, Time};
-use crate::run::{Position, Run, StageKind, Step, Thread, noise, raw_value};
+use crate::run::{Position, Run, StageKind, Step, Thread, raw_value};
+use crate::text::noise;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]

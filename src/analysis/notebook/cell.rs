@@ -7,7 +7,8 @@ use super::verdict::verdict;
 use super::{CallStatus, FileDiff, Heading, Notebook, file_diffs, step_title};
 use crate::analysis::cursor::Cursor;
 use crate::model::{Action, Json, PlanItem, Seq, Time, ToolKind, Voice};
-use crate::run::{Member, Run, StageKind, Step, Thread, noise};
+use crate::run::{Member, Run, StageKind, Step, Thread};
+use crate::text::noise;
 
 /// How much of a stage to load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -13,10 +13,11 @@ pub(super) use self::cell::plan_seq;
 pub use self::cell::{Cell, Detail, Note, StepView};
 pub use self::changes::{FileDiff, file_diffs};
 use super::cursor::{Cursor, Stop, Stops};
-use crate::model::text::{one_line, plural};
+use crate::findings::Finding;
 use crate::model::{Scope, Seq, Time, ToolKind, ToolStatus, TurnEnd};
-use crate::run::shell::TestStatus;
-use crate::run::{Finding, Member, Run, Stage, StageKind, Step, StepKind, Thread};
+use crate::run::{Member, Run, Stage, StageKind, Step, StepKind, Thread};
+use crate::shell::TestStatus;
+use crate::text::{one_line, plural};
 
 const TITLE_CHARS: usize = 160;
 

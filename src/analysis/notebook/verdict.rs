@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use crate::model::text::plural;
+use crate::text::plural;
 
 static FAILING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(

@@ -11,8 +11,9 @@ use serde::Serialize;
 
 pub use self::query::{Excerpt, Kind, Options, Query};
 use crate::model::{Event, Fact, Key, Scope, Seq, Time, parallel};
-use crate::run::filter::arguments_text;
-use crate::run::{Archive, Lane, Piece, Run};
+use crate::records::filter::arguments_text;
+use crate::records::{Archive, Lane, Piece};
+use crate::run::Run;
 use crate::store::Store;
 
 /// A search that has reached its limit stops after a batch of this many runs.

@@ -8,7 +8,7 @@ use regex_syntax::hir::literal::{ExtractKind, Extractor};
 use serde::Serialize;
 
 use crate::model::Voice;
-use crate::run::filter::Needle;
+use crate::records::filter::Needle;
 
 /// How many bytes of its line an excerpt has before the match, and at most in all.
 const LEAD: usize = 60;

@@ -11,8 +11,8 @@ use serde::Serialize;
 
 pub use self::once::{Counted, count_once, of_stored, of_stored_in_brief};
 pub use self::prices::{PRICES_DATE, Prices};
-use crate::run::Summary;
-use crate::run::ledger::{Entry, Item, Ledger, Tally, Totals};
+use crate::index::Summary;
+use crate::index::ledger::{Entry, Item, Ledger, Tally, Totals};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]

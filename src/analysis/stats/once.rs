@@ -5,10 +5,9 @@ use std::collections::HashMap;
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::index::ledger::{Item, Ledger};
+use crate::index::{Digest, Summary};
 use crate::model::{Key, KeySet, parallel};
-use crate::run::Summary;
-use crate::run::indexes::Digest;
-use crate::run::ledger::{Item, Ledger};
 use crate::space::stored::Listed;
 use crate::store::Store;
 

@@ -9,7 +9,7 @@ use crate::cli::{App, Exit, complete};
 use crate::ingest;
 use crate::space::resolve;
 use crate::store::Document;
-use crate::term::safe;
+use crate::text::safe;
 
 #[derive(clap::Args)]
 #[group(id = "journal")]

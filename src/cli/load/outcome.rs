@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use crate::cli::App;
 use crate::ingest::{Change, Report};
-use crate::model::text::plural;
 use crate::space::resolve;
 use crate::space::stored::Listed;
 use crate::store::Store;
+use crate::text::plural;
 
 /// Skipped files are named one by one up to this many.
 const MAX_SKIPPED_SHOWN: usize = 5;

@@ -10,7 +10,7 @@ use percent_encoding::percent_decode_str;
 use prost::Message;
 use ureq::http::Uri;
 
-use crate::model::text::{one_line, plural};
+use crate::text::{one_line, plural};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const ATTEMPTS: u32 = 4;

@@ -9,10 +9,12 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Privacy, Selection};
+use crate::findings::Finding;
 use crate::formats::neutral::{Entry, Line, VERSION, key_name};
+use crate::index::Summary;
+use crate::index::ledger::Ledger;
 use crate::model::Scope;
-use crate::run::ledger::Ledger;
-use crate::run::{Finding, Run, Summary};
+use crate::run::Run;
 use rustc_hash::FxHashSet;
 
 /// Fields that hold our own words and hashes, which a broad pattern of the user's must not break.

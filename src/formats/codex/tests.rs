@@ -3,7 +3,8 @@ use serde_json::json;
 use super::*;
 use crate::formats::named;
 use crate::formats::reader::read_all;
-use crate::model::{Action, Event, Fact, FileChange, PlanChange, text};
+use crate::model::{Action, Event, Fact, FileChange, PlanChange};
+use crate::text;
 
 /// The steps among a format's facts, one a line.
 pub fn outline(format: &str, records: &[impl ToString]) -> Vec<String> {

@@ -262,7 +262,7 @@ fn user(id: Key, content: Content, out: &mut Facts) {
 
 /// What the client told the user, which the model never sees.
 fn notice(kind: &str, text: String, out: &mut Facts) {
-    out.label.summary = Some(crate::model::text::one_line(&text, 200));
+    out.label.summary = Some(crate::text::one_line(&text, 200));
     if kind == "error" && text.contains("API Error") {
         out.push(Fact::ApiError(ApiError {
             message: text,

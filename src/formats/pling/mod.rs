@@ -10,11 +10,11 @@ use super::fields::Fields;
 use super::history::{History, Reading};
 use super::provider::{self, elements, string};
 use super::{Facts, Format, Identity, Items, Reader, Shape, Writing};
-use crate::model::text::plural;
 use crate::model::{
     About, ApiError, Category, Fact, Json, Key, ModelCall, Part, Setup, StateChange, Time,
     ToolCall, ToolResult, ToolSpec, ToolStatus, TurnEnd,
 };
+use crate::text::plural;
 
 pub const FORMATS: &[Format] = &[Format {
     // The list drops its oldest calls as it grows, so a later save does not start like an earlier one.

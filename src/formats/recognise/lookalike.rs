@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::de::IgnoredAny;
 
 use super::document::Document;
-use crate::model::text::one_line;
+use crate::text::one_line;
 
 const SIGNATURES: &[(&[u8], &str)] = &[
     (b"\x89PNG", "a PNG image"),

@@ -3,8 +3,8 @@
 use super::{Part, Records, lines, whole_file};
 use crate::formats::record::{self, Damage};
 use crate::formats::{Facts, Format};
-use crate::model::text::one_line;
 use crate::model::{Fact, ToolResult, Usage};
+use crate::text::one_line;
 
 #[derive(Debug, Default)]
 pub struct Reading {

@@ -4,10 +4,10 @@ mod reads;
 
 pub use self::reads::{FileRead, lines_read};
 use super::fields::{Fields, Raw};
-use crate::model::text::shell_quote;
 use crate::model::{
     Action, FileChange, FileOp, Json, PlanChange, PlanItem, PlanStatus, ToolCall, patch,
 };
+use crate::text::shell_quote;
 
 const PATH: &[&str] = &[
     "file_path",

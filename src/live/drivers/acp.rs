@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use super::collect::{Listed, pages};
 use super::peer::result_of;
 use super::{Cancel, Outcome, Peer, Session, Source};
+use crate::index::Published;
 use crate::live::command::{Command, Kind};
 use crate::model::Time;
-use crate::run::Published;
 
 const PROMPT: &str = "session/prompt";
 

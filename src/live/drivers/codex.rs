@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::collect::{Listed, pages};
 use super::{Cancel, Outcome, Peer, Session, Source};
+use crate::index::Published;
 use crate::live::command::{Command, Kind};
 use crate::model::{Status, Time};
-use crate::run::Published;
 
 /// Without these the server lists only interactive threads.
 const SOURCE_KINDS: [&str; 5] = ["cli", "vscode", "exec", "appServer", "unknown"];

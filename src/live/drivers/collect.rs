@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::{Driver, Peer, Source, acp, codex};
 use crate::formats::{self, Identity};
+use crate::index::{Published, SyncState};
 use crate::ingest::{Body, Loader, Options, Report, Supply};
 use crate::model::Time;
-use crate::run::{Published, SyncState};
 use crate::store::{Document, Store};
 
 /// A session as the agent lists it.

@@ -255,7 +255,7 @@ impl Peer {
         let last = said
             .lines()
             .rfind(|line| !line.trim().is_empty())
-            .map(|line| format!(": {}", crate::model::text::one_line(line, 300)));
+            .map(|line| format!(": {}", crate::text::one_line(line, 300)));
         anyhow!(
             "the agent ended without an answer{}",
             last.unwrap_or_default()

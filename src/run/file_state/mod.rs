@@ -130,14 +130,5 @@ fn edited(content: &str, op: &FileOp) -> Option<String> {
     }
 }
 
-/// Whether the state after this change is the same whatever came before.
-pub fn is_base(change: &FileChange) -> bool {
-    change.before.is_some()
-        || matches!(
-            change.op,
-            FileOp::Read { .. } | FileOp::Write { .. } | FileOp::Delete | FileOp::Unknown { .. }
-        )
-}
-
 #[cfg(test)]
 mod tests;

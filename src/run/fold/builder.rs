@@ -3,10 +3,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::model::{
     Compaction, Key, ModelCall, Permission, Scope, Seq, Spend, Time, ToolKind, Usage, Voice, path,
 };
+use crate::records::marks::{CallGist, Gist, ResultGist};
 use crate::run::context::Tracker;
-use crate::run::marks::{CallGist, Gist, ResultGist};
-use crate::run::shell::MayWrite;
 use crate::run::{Call, Entry, Outcome, Spot, Step, StepKind, Thread, Tool, Touch};
+use crate::shell::MayWrite;
 
 /// One thread while its marks are folded.
 #[derive(Default)]

@@ -1,7 +1,7 @@
 //! All by which marks in one part of a run can bear on another part.
 
 use crate::model::{Key, KeySet, Scope};
-use crate::run::marks::{Effect, Gist};
+use crate::records::marks::{Effect, Gist};
 
 #[derive(Default)]
 pub struct Mentions {

@@ -10,9 +10,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use indexmap::IndexMap;
 
-use super::marks::Gist;
-use super::{Archive, Flaws, Run, Spot};
+use super::{Flaws, Run, Spot};
 use crate::model::{About, Fact, Scope, Seq, Time, parallel, path};
+use crate::records::Archive;
+use crate::records::marks::Gist;
 use builder::Builder;
 pub use mentions::Mentions;
 use subagents::Ties;
@@ -79,7 +80,7 @@ pub fn part(
 
 fn complete(mut fold: Fold, archive: Arc<Archive>) -> Result<Run> {
     fold.add_side_files(&archive)?;
-    let published = super::Published::of(archive.row());
+    let published = crate::index::Published::of(archive.row());
     let recorded = fold
         .builders
         .values()

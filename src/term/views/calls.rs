@@ -2,10 +2,9 @@
 
 use super::{Extent, diff, indented, text};
 use crate::analysis::calls::{CallDetail, RequestChanges};
-use crate::model::text::{one_line, plural};
 use crate::model::{Evidence, Message, Part, ToolSpec};
-use crate::term::human;
 use crate::term::styled::{Line, Tone};
+use crate::text::{human, one_line, plural};
 
 fn extent(is_full: bool, lines: usize) -> Extent {
     if is_full {

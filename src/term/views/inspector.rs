@@ -2,9 +2,9 @@
 
 use super::{Extent, file_diff, output, plan, text, with_counts, with_outcome};
 use crate::analysis::inspector::{CommandRow, Inspection, Panel, RawRecord};
-use crate::model::text::plural;
 use crate::model::{Evidence, Scope, Seq};
 use crate::term::styled::{Line, Tone};
+use crate::text::plural;
 
 /// `extent` applies to each command's output.
 pub fn tab(inspection: &Inspection, extent: Extent) -> Vec<Line> {

@@ -4,12 +4,12 @@ pub mod calls;
 pub mod inspector;
 pub mod notebook;
 
-use super::human;
 use super::styled::{Line, Tone};
 use crate::analysis::line_diff::{LineDiff, Mark};
 use crate::analysis::notebook::{CallStatus, FileDiff};
-use crate::model::text::plural;
 use crate::model::{PlanItem, PlanStatus};
+use crate::text::plural;
+use crate::text::{human, safe};
 
 /// How much of a long text to show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +48,7 @@ impl Extent {
             if self == Self::All {
                 text.into()
             } else {
-                super::safe::cut_end(text, LINE_COLUMNS)
+                safe::cut_end(text, LINE_COLUMNS)
             },
         )
     }

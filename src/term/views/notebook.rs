@@ -2,11 +2,12 @@
 
 use super::{Extent, file_diff, indented, output, plan, text, with_outcome};
 use crate::analysis::notebook::{Cell, Heading, Note, StepView};
+use crate::findings::Finding;
+use crate::index::Summary;
 use crate::model::Voice;
-use crate::model::text::{one_line, plural};
-use crate::run::{Finding, StageKind, Summary};
-use crate::term::human;
+use crate::run::StageKind;
 use crate::term::styled::{Line, Tone};
+use crate::text::{human, one_line, plural};
 
 const LABEL_WIDTH: usize = 11;
 /// Subagents nest no deeper than this on the screen.

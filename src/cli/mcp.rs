@@ -1,0 +1,26 @@
+use anyhow::Result;
+
+use crate::assistant::mcp;
+use crate::cli::{App, Exit};
+
+const EXAMPLES: &str = "\
+Examples:
+  claude mcp add agentdbg -- agentdbg mcp
+  codex mcp add agentdbg -- agentdbg mcp";
+
+/// Let your own agent investigate runs: read-only MCP tools on standard input and output
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Hand over secrets and home folders as they were recorded
+    #[arg(long)]
+    no_redact: bool,
+}
+
+pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
+    mcp::serve(
+        app.store_opener()?,
+        (!args.no_redact).then(|| app.redactor()).transpose()?,
+    )?;
+    Ok(Exit::Done)
+}

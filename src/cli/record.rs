@@ -1,0 +1,103 @@
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+
+use crate::cli::{App, Exit};
+use crate::ingest;
+use crate::live::record::{self, Recording, acp, proxy};
+use crate::store::Store;
+use crate::term::Ui;
+use crate::text::plural;
+
+const EXAMPLES: &str = "\
+Examples:
+  agentdbg record --acp -- gemini --acp            As the agent's command in an editor
+  agentdbg record --upstream https://api.anthropic.com -- claude
+  agentdbg record --upstream https://api.openai.com/v1 -- codex -c 'openai_base_url=\"{url}\"'";
+
+/// Run an agent and store what passes through it
+///
+/// The program's input, output, signals and exit code pass through unchanged, and a store that fails only
+/// causes a warning.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, group = clap::ArgGroup::new("mode").required(true))]
+pub struct Args {
+    /// Record the Agent Client Protocol on the program's standard input and output
+    #[arg(long, group = "mode")]
+    acp: bool,
+    /// Record the program's model calls through a loopback proxy to this base URL
+    #[arg(long, value_name = "URL", group = "mode")]
+    upstream: Option<String>,
+    /// The variables to set to the proxy's URL [default: ANTHROPIC_BASE_URL or OPENAI_BASE_URL]
+    #[arg(
+        long,
+        value_name = "NAME",
+        requires = "upstream",
+        conflicts_with = "acp"
+    )]
+    env: Vec<String>,
+    /// Keep only the first so many model calls, or with --acp prompts; the run marks where it stops
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    max_calls: Option<u64>,
+    /// The program and its arguments, in which {url} stands for the proxy's URL
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+pub fn run(app: &mut App, mut args: Args) -> Result<Exit> {
+    let path = app.store_path().map_err(|error| format!("{error:#}"));
+    let open = move || {
+        ingest::with_current_indexes(Store::create(
+            path.as_ref().map_err(|cause| anyhow!("{cause}"))?,
+        )?)
+    };
+    let warn = |error: &anyhow::Error| {
+        Ui::default().warn(format_args!(
+            "agentdbg cannot store the recording, and will try again: {error:#}"
+        ))
+    };
+    let recording = Recording::start(
+        if args.acp { "acp" } else { "wire" },
+        args.max_calls,
+        open,
+        warn,
+    )?;
+    let status = match &args.upstream {
+        None => acp::run(&args.command, &recording.recorder)?,
+        Some(upstream) => {
+            if args.env.is_empty() {
+                let program = args
+                    .command
+                    .first()
+                    .and_then(|program| Path::new(program).file_name()?.to_str());
+                args.env = proxy::usual_variables(upstream, program.unwrap_or_default());
+            }
+            proxy::run(upstream, &args.env, &args.command, &recording.recorder)?
+        }
+    };
+    let (stored, dropped) = recording.finish();
+    match stored {
+        Ok(report) if report.runs.is_empty() && args.acp => app
+            .ui
+            .warn("agentdbg recorded nothing: no ACP messages passed"),
+        Ok(report) if report.runs.is_empty() => app.ui.warn(format_args!(
+            "agentdbg recorded nothing: no model call came through {}",
+            args.env.join(" or ")
+        )),
+        Ok(report) => report
+            .runs
+            .keys()
+            .for_each(|id| app.ui.note(format_args!("agentdbg recorded run {id}"))),
+        Err(error) => app.ui.warn(format_args!(
+            "agentdbg could not store all of the recording: {error:#}"
+        )),
+    }
+    if dropped > 0 {
+        app.ui.warn(format_args!(
+            "--max-calls dropped the last {}",
+            plural(dropped, if args.acp { "prompt" } else { "model call" })
+        ));
+    }
+    Ok(Exit::Code(record::end_as(status)))
+}

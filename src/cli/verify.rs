@@ -1,0 +1,87 @@
+use anyhow::Result;
+
+use crate::cli::{App, Exit};
+use crate::ingest;
+use crate::ingest::verify::{Audit, Kind, verify};
+use crate::term::Ui;
+use crate::term::styled::{Line, Tone};
+use crate::text::{human, plural, shell_quote};
+
+const EXAMPLES: &str = "\
+Examples:
+  agentdbg verify
+  agentdbg verify --rebuild";
+
+/// Re-hash every stored chunk and check the indexes; exit with 1 on any problem
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// First remake every index from the stored bytes
+    #[arg(long)]
+    rebuild: bool,
+}
+
+pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
+    let store = app.existing_store()?;
+    let writer = (args.rebuild || !store.is_read_only())
+        .then(|| store.write())
+        .transpose()?;
+    if let Some(writer) = writer.as_ref().filter(|_| args.rebuild) {
+        ingest::rebuild_indexes(writer)?;
+        writer.commit_so_far()?;
+    }
+    let audit = verify(&store)?;
+    if let Some(writer) = writer {
+        let damaged = audit
+            .problems
+            .iter()
+            .filter(|problem| matches!(problem.kind, Kind::Chunk | Kind::Attachment));
+        for run in damaged.filter_map(|problem| store.run(problem.run.as_ref()?).transpose()) {
+            writer.distrust_files(run?.pk)?;
+        }
+        writer.commit()?;
+    }
+    app.report(&audit, print)?;
+    Ok(Exit::no_if(!audit.ok))
+}
+
+fn print(ui: &mut Ui, audit: &Audit) {
+    let mut advice = indexmap::IndexSet::new();
+    for problem in &audit.problems {
+        let run = problem
+            .run
+            .as_ref()
+            .map(|id| format!("run {id}: "))
+            .unwrap_or_default();
+        ui.styled(&Line::of(Tone::Seq, run).and(Tone::Bad, &problem.message));
+        advice.insert(match (problem.kind, &problem.source) {
+            (Kind::Chunk, Some(source)) => format!(
+                "loading its source again heals a chunk: agentdbg load {}",
+                shell_quote(source)
+            ),
+            (Kind::Chunk | Kind::Attachment, _) => {
+                "loading a run's source again heals it".to_owned()
+            }
+            (Kind::Index, _) => "`agentdbg verify --rebuild` remakes the indexes".to_owned(),
+            (Kind::Revision | Kind::File, _) => {
+                "restore a backup, or load the sources into a new store".to_owned()
+            }
+        });
+    }
+    let counts = format!(
+        "{}, {} ({}), {}",
+        plural(audit.runs, "run"),
+        plural(audit.chunks, "chunk"),
+        human::bytes(audit.bytes),
+        plural(audit.revisions, "revision")
+    );
+    ui.line(format_args!(
+        "{counts}: {}",
+        if audit.ok {
+            "all sound".to_owned()
+        } else {
+            plural(audit.problems.len(), "problem")
+        }
+    ));
+    advice.into_iter().for_each(|advice| ui.hint(advice));
+}

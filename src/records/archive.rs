@@ -1,0 +1,356 @@
+//! A run's stored records, decoded a chunk at a time.
+
+use std::collections::VecDeque;
+use std::io::Write;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result};
+use rustc_hash::FxHashSet;
+
+use super::decoder::{Decoder, Record, line_ranges};
+use super::lane::{Lane, Piece};
+use super::marks::{self, Marked};
+use super::skimmer::Skimmer;
+use crate::formats::{self, Format};
+use crate::model::{Event, Fact, Label, Scope, Seq};
+use crate::store::{Attachment, AttachmentKind, Chunk, RunRow, Store};
+
+pub const BROKEN_INDEX: &str = "the store's index is damaged; run `agentdbg verify --rebuild`";
+
+const CACHED_CHUNKS: usize = 24;
+
+pub struct Archive {
+    store: Store,
+    row: RunRow,
+    format: &'static Format,
+    /// The main agent's first, even if it has no source.
+    lanes: Vec<Lane>,
+    cache: Mutex<Cache>,
+}
+
+#[derive(Default)]
+struct Cache {
+    /// By chunk; the last used is at the back.
+    decoded: VecDeque<(Option<i64>, Arc<Records>)>,
+    /// A chunk is skimmed at first, and decoded whole once it is come back to.
+    visited: FxHashSet<Option<i64>>,
+    skimmer: Option<Skimmer>,
+}
+
+/// The records of one chunk.
+pub struct Records {
+    bytes: Vec<u8>,
+    records: Vec<Record>,
+}
+
+impl Records {
+    /// Stands in for a damaged chunk, so that a walk over the run says what it lacks and goes on.
+    fn lost(lane: &Lane, piece: &Piece<'_>) -> Self {
+        let (seq, scope) = (piece.chunk.first_seq, lane.scope.clone());
+        let what = format!(
+            "the stored records from here to seq {} are damaged; see `agentdbg verify`",
+            piece.last_seq()
+        );
+        let label = Label {
+            kind: "gap".into(),
+            ..Label::default()
+        };
+        let events = vec![Event {
+            seq,
+            time: None,
+            scope: scope.clone(),
+            fact: Fact::Gap(what),
+        }];
+        let bytes = b"null".to_vec();
+        Self {
+            records: vec![Record {
+                seq,
+                time: None,
+                scope,
+                label,
+                events,
+                damage: None,
+                range: 0..bytes.len(),
+                derived: Vec::new(),
+            }],
+            bytes,
+        }
+    }
+
+    pub fn iter(&self) -> std::slice::Iter<'_, Record> {
+        self.records.iter()
+    }
+
+    pub fn get(&self, seq: Seq) -> Option<&Record> {
+        self.records
+            .get(usize::try_from(seq.checked_sub(self.records.first()?.seq)?).ok()?)
+    }
+
+    /// A record's line as stored, line end included.
+    pub fn line(&self, record: &Record) -> &[u8] {
+        self.bytes.get(record.range.clone()).unwrap_or_default()
+    }
+}
+
+impl Archive {
+    pub fn open(store: &Store, row: RunRow) -> Result<Self> {
+        let format = formats::named(&row.format).with_context(|| {
+            format!(
+                "run {} is in the format `{}`, which needs a newer agentdbg",
+                row.id, row.format
+            )
+        })?;
+        let mut lanes = vec![Lane::default()];
+        let mut lane_of_source = std::collections::HashMap::new();
+        for source in store.sources(row.pk)? {
+            let at = lanes
+                .iter()
+                .position(|lane| lane.scope == source.scope)
+                .unwrap_or_else(|| {
+                    lanes.push(Lane {
+                        scope: source.scope.clone(),
+                        ..Lane::default()
+                    });
+                    lanes.len() - 1
+                });
+            lane_of_source.insert(source.pk, at);
+            lanes[at].sources.push(source);
+        }
+        for chunk in store.chunks(row.pk)? {
+            if let Some(&at) = lane_of_source.get(&chunk.source) {
+                lanes[at].chunks.push(chunk);
+            }
+        }
+        // The order of loading must not show.
+        lanes.sort_by(|a, b| a.scope.cmp(&b.scope));
+        Ok(Self {
+            store: store.clone(),
+            row,
+            format,
+            lanes,
+            cache: Mutex::default(),
+        })
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn row(&self) -> &RunRow {
+        &self.row
+    }
+
+    pub fn format(&self) -> &'static Format {
+        self.format
+    }
+
+    /// Changes whenever a record is added.
+    pub fn version(&self) -> String {
+        self.lanes.iter().map(Lane::head).sum::<Seq>().to_string()
+    }
+
+    pub fn was_rewritten(&self) -> bool {
+        self.lanes
+            .iter()
+            .any(|lane| lane.rewinds().next().is_some())
+    }
+
+    pub fn lanes(&self) -> &[Lane] {
+        &self.lanes
+    }
+
+    pub fn lane(&self, scope: &Scope) -> Option<&Lane> {
+        self.lanes.iter().find(|lane| lane.scope == *scope)
+    }
+
+    pub fn marks(&self, chunk: &Chunk) -> Result<Vec<Marked>> {
+        let packed = self.store.marks(chunk)?.context(BROKEN_INDEX)?;
+        marks::decode(&packed).context(BROKEN_INDEX)
+    }
+
+    /// A decoder in the state in which `chunk` starts.
+    pub fn decoder_at(&self, scope: &Scope, chunk: &Chunk) -> Result<Decoder> {
+        Decoder::resume(
+            self.format,
+            scope,
+            Some(&self.store.checkpoint(chunk)?.context(BROKEN_INDEX)?),
+        )
+    }
+
+    /// A decoder that has read what the lane's sources held as of `seq`.
+    pub fn decoder_after(&self, lane: &Lane, seq: Seq) -> Result<Decoder> {
+        let Some(Piece { chunk, records, .. }) = lane.pieces(seq).pop() else {
+            return Decoder::resume(self.format, &lane.scope, None);
+        };
+        let mut decoder = self.decoder_at(&lane.scope, chunk)?;
+        let bytes = self.store.chunk_bytes(chunk)?;
+        decoder
+            .records(chunk, &bytes)
+            .take(usize::try_from(records)?)
+            .for_each(drop);
+        Ok(decoder)
+    }
+
+    fn cache(&self) -> MutexGuard<'_, Cache> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// One that has not passed `seq`, unless its chunk is better decoded whole.
+    fn skimmer(&self, lane: &Lane, chunk: &Chunk, seq: Seq) -> Result<Option<Skimmer>> {
+        let mut cache = self.cache();
+        if !cache.visited.insert(chunk.pk) {
+            let own = cache.skimmer.take_if(|it| it.chunk.pk == chunk.pk);
+            return Ok(own.filter(|it| !it.has_passed(seq)));
+        }
+        // Its memory can be used again.
+        cache.skimmer = None;
+        let (bytes, decoder) = (
+            self.store.chunk_bytes(chunk)?,
+            self.decoder_at(&lane.scope, chunk)?,
+        );
+        Ok(Some(Skimmer::new(chunk.clone(), bytes, decoder)))
+    }
+
+    /// Decodes a chunk, or finds it among those last used.
+    pub fn records(&self, lane: &Lane, chunk: &Chunk) -> Result<Arc<Records>> {
+        let mut cache = self.cache();
+        cache.visited.insert(chunk.pk);
+        let cache = &mut cache.decoded;
+        let cached = cache
+            .iter()
+            .rposition(|(pk, _)| *pk == chunk.pk)
+            .and_then(|at| cache.remove(at));
+        let records = match cached {
+            Some((_, records)) => records,
+            None => {
+                let bytes = self.store.chunk_bytes(chunk)?;
+                let records = self
+                    .decoder_at(&lane.scope, chunk)?
+                    .records(chunk, &bytes)
+                    .collect();
+                Arc::new(Records { bytes, records })
+            }
+        };
+        if cache.len() == CACHED_CHUNKS {
+            cache.pop_front();
+        }
+        cache.push_back((chunk.pk, Arc::clone(&records)));
+        Ok(records)
+    }
+
+    /// Hands over the record at `seq` and its stored line; `None` if no whole record has that seq.
+    pub fn with_record<T>(
+        &self,
+        lane: &Lane,
+        seq: Seq,
+        read: impl FnOnce(&Record, &[u8]) -> T,
+    ) -> Result<Option<T>> {
+        let Some(chunk) = lane.chunk_at(seq).filter(|chunk| !chunk.is_rewind()) else {
+            return Ok(None);
+        };
+        if let Some(mut skimmer) = self.skimmer(lane, chunk, seq)? {
+            let found = skimmer
+                .advance_to(seq)
+                .map(|(record, line)| read(record, line));
+            self.cache().skimmer = Some(skimmer);
+            return Ok(found);
+        }
+        let records = self.records(lane, chunk)?;
+        Ok(records
+            .get(seq)
+            .map(|record| read(record, records.line(record))))
+    }
+
+    /// Visits each record from `first` on that the lane held as of `last`, with its stored line.
+    pub fn each_record(
+        &self,
+        lane: &Lane,
+        first: Seq,
+        last: Seq,
+        mut visit: impl FnMut(&Record, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        for piece in lane
+            .pieces(last)
+            .iter()
+            .filter(|piece| piece.last_seq() >= first)
+        {
+            let records = match self.records(lane, piece.chunk) {
+                Err(_) if self.store.chunk_bytes(piece.chunk).is_err() => {
+                    Records::lost(lane, piece).into()
+                }
+                records => records?,
+            };
+            for record in records
+                .iter()
+                .filter(|record| (first..=piece.last_seq()).contains(&record.seq))
+            {
+                visit(record, records.line(record))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Visits the stored lines of some pieces, without decoding them.
+    pub fn each_line(
+        &self,
+        pieces: &[Piece<'_>],
+        mut visit: impl FnMut(Seq, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        for piece in pieces {
+            let bytes = self.store.chunk_bytes(piece.chunk)?;
+            for (seq, range) in (piece.chunk.first_seq..=piece.last_seq()).zip(line_ranges(&bytes))
+            {
+                visit(seq, &bytes[range])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the lane's source as it was at `seq`, or at its last load: the original file where one was
+    /// kept for that seq, else its records.
+    pub fn write_source(&self, lane: &Lane, seq: Option<Seq>, out: &mut dyn Write) -> Result<()> {
+        let originals = self
+            .store
+            .attachments(self.row.pk, AttachmentKind::Original)?;
+        let wanted = seq.unwrap_or(Seq::MAX).min(lane.head());
+        let name = lane.scope.to_string();
+        if let Some(original) = originals
+            .iter()
+            .rfind(|original| original.name == name && original.seq == wanted)
+        {
+            return Ok(out.write_all(&self.store.attachment_bytes(original)?)?);
+        }
+        self.each_line(&lane.pieces(seq.unwrap_or(Seq::MAX)), |_, line| {
+            Ok(out.write_all(line)?)
+        })
+    }
+
+    /// The newest version of each side file.
+    pub fn side_files(&self) -> Result<Vec<Attachment>> {
+        let mut files = self.store.attachments(self.row.pk, AttachmentKind::Side)?;
+        files.sort_by(|a, b| a.name.cmp(&b.name).then(b.pk.cmp(&a.pk)));
+        files.dedup_by(|a, b| a.name == b.name);
+        Ok(files)
+    }
+
+    /// Those that may say something of a subagent.
+    pub fn side_files_with_facts(&self) -> Result<Vec<Attachment>> {
+        let mut files = self.side_files()?;
+        files.retain(|file| file.name.ends_with(".json"));
+        Ok(files)
+    }
+
+    /// `None` if no side file of this name was loaded.
+    pub fn side_text_named(&self, name: &str) -> Result<Option<String>> {
+        let files = self.side_files()?;
+        files
+            .iter()
+            .find(|file| file.name == name)
+            .map(|file| self.side_text(file))
+            .transpose()
+    }
+
+    pub fn side_text(&self, file: &Attachment) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.store.attachment_bytes(file)?).into_owned())
+    }
+}

@@ -1,0 +1,16 @@
+//! A run's stored chunks: decoding their records, and the marks and search filter that are kept with each.
+
+pub mod archive;
+mod decoder;
+mod derive;
+pub mod filter;
+mod indexer;
+mod lane;
+pub mod marks;
+mod skimmer;
+
+pub use archive::Archive;
+pub use decoder::{Decoder, Record, line_ranges};
+pub use indexer::{INDEX_VERSION, Indexed, index_chunk};
+pub use lane::{Lane, Piece};
+pub use marks::subject;

@@ -1,0 +1,72 @@
+//! Text made safe, short and readable. No I/O.
+
+pub mod human;
+pub mod noise;
+pub mod safe;
+
+use std::borrow::Cow;
+
+/// The text on one line, cut to `max` characters with an ellipsis.
+pub fn one_line(text: &str, max: usize) -> String {
+    let is_plain =
+        |text: &str| text.bytes().all(|byte| matches!(byte, b' '..=b'~')) && !text.contains("  ");
+    if text.len() <= max && is_plain(text) {
+        return text.trim().to_owned();
+    }
+    let mut words = text
+        .split_whitespace()
+        .flat_map(|word| std::iter::once(' ').chain(word.chars()))
+        .skip(1);
+    let mut line: String = words.by_ref().take(max).collect();
+    if words.next().is_some() {
+        line.pop();
+        line.push('…');
+    }
+    line
+}
+
+/// "1 call", "2 calls".
+pub fn plural<N: TryInto<u64> + std::fmt::Display + Copy>(count: N, noun: &str) -> String {
+    let suffix = if count.try_into().ok() == Some(1) {
+        ""
+    } else {
+        "s"
+    };
+    format!("{count} {noun}{suffix}")
+}
+
+/// Twelve hex digits that nobody else will choose.
+pub fn random_id() -> anyhow::Result<String> {
+    let mut bytes = [0; 6];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| anyhow::anyhow!("cannot get random bytes: {error}"))?;
+    Ok(hex::encode(bytes))
+}
+
+/// An argument as it must be typed in a POSIX shell.
+pub fn shell_quote(argument: &str) -> Cow<'_, str> {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:@%+=,".contains(c);
+    if !argument.is_empty() && argument.chars().all(plain) {
+        Cow::Borrowed(argument)
+    } else {
+        Cow::Owned(format!("'{}'", argument.replace('\'', r"'\''")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_line_joins_and_cuts() {
+        assert_eq!(one_line("  fix\n the\tbug ", 11), "fix the bug");
+        assert_eq!(one_line("naïve approach", 6), "naïve…");
+    }
+
+    #[test]
+    fn quoting_survives_a_shell() {
+        for argument in ["file:src/a.js", "it's $HOME", "", "[\"a\"]"] {
+            assert_eq!(shlex::split(&shell_quote(argument)).unwrap(), [argument]);
+        }
+    }
+}

@@ -23,8 +23,5 @@ mod tui;
 mod web;
 
 fn main() -> std::process::ExitCode {
-    // glibc hands freed memory back to the system, to be faulted in again for the next chunk, until it has
-    // seen a block this large come and go. The block is never touched.
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(2 << 20)));
     cli::main()
 }

@@ -116,7 +116,7 @@ fn loss(thread: &Thread, dropped: &[usize]) -> String {
 }
 
 /// Whether its last model call was stopped by the limit on output.
-pub(super) fn hit_limit(thread: &Thread) -> bool {
+fn hit_limit(thread: &Thread) -> bool {
     let stop_reason = (thread.calls.last()).and_then(|call| call.info.stop_reason.as_deref());
     matches!(stop_reason, Some("max_tokens" | "length" | "MAX_TOKENS"))
 }

@@ -1,17 +1,13 @@
 //! What looks wrong in a run. Findings are worked out at every load, so they read almost no long text.
 
 mod claim;
-mod earlier;
 mod events;
 mod loops;
 mod testing;
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-pub(super) use self::earlier::Earlier;
 use crate::model::{Evidence, Scope, Seq};
 use crate::run::{Effect, Position, Run, Thread, Touch};
 
@@ -108,31 +104,16 @@ impl Run {
         let changes = Change::all(self);
         let mut findings = testing::find(self, &changes)?;
         findings.extend(events::cut_short(self));
-        findings.extend(lasting(self, &changes));
+        for thread in self.threads() {
+            findings.extend(loops::find(thread, &changes));
+            findings.extend(events::find(thread));
+        }
         findings.sort_by_cached_key(|finding| {
             let thread = self.thread(&finding.scope);
             (finding.code, thread.map(|it| it.position(finding.seq)))
         });
         Ok(findings)
     }
-
-    pub(super) fn finding_codes(&self) -> Result<BTreeSet<Code>> {
-        Ok(self
-            .findings()?
-            .iter()
-            .map(|finding| finding.code)
-            .collect())
-    }
-}
-
-/// The findings that do not depend on how the run ends.
-fn lasting<'a>(run: &'a Run, changes: &'a [Change<'_>]) -> impl Iterator<Item = Finding> + 'a {
-    let threads = run.threads().iter();
-    threads.flat_map(|thread| {
-        loops::find(thread, changes)
-            .into_iter()
-            .chain(events::find(thread))
-    })
 }
 
 /// A change to a file, by any agent or by none.

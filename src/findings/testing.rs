@@ -10,16 +10,16 @@ use crate::run::{Effect, Run, Step, Thread, Tool};
 use crate::shell::{self, TestStatus};
 use crate::text::{one_line, plural};
 
-pub(super) struct Test<'a> {
+struct Test<'a> {
     place: Place,
-    pub thread: &'a Thread,
+    thread: &'a Thread,
     step: &'a Step,
-    pub tool: &'a Tool,
+    tool: &'a Tool,
 }
 
 impl<'a> Test<'a> {
     /// In order.
-    pub fn all(run: &'a Run) -> Vec<Self> {
+    fn all(run: &'a Run) -> Vec<Self> {
         let mut tests = Vec::new();
         for thread in run.threads() {
             let own = thread.tools().filter(|(_, step, _)| step.runs_tests());
@@ -34,17 +34,17 @@ impl<'a> Test<'a> {
         tests
     }
 
-    pub fn passed(&self) -> bool {
+    fn passed(&self) -> bool {
         self.step.test_status() == Some(TestStatus::Passed)
     }
 
-    pub fn failed(&self) -> bool {
+    fn failed(&self) -> bool {
         self.step.test_status() == Some(TestStatus::Failed)
     }
 
     /// Tells by a call's fingerprint and subject whether it ran these tests too. `cargo test` covers
     /// `cargo test cart`, but not the other way round.
-    pub fn coverage(&self) -> impl Fn(Key, &str) -> bool {
+    fn coverage(&self) -> impl Fn(Key, &str) -> bool {
         let suite = shell::test_words(&self.tool.subject);
         move |fingerprint, subject| {
             let words = shell::test_words(subject);
@@ -53,7 +53,7 @@ impl<'a> Test<'a> {
     }
 
     /// The responses of a thread that come after it.
-    pub fn later_responses<'t>(&self, thread: &'t Thread) -> Vec<&'t Step> {
+    fn later_responses<'t>(&self, thread: &'t Thread) -> Vec<&'t Step> {
         let responses = thread.responses().into_iter();
         let later = |index| {
             let step: &Step = thread.steps.get(index)?;
@@ -76,7 +76,7 @@ pub(super) fn find(run: &Run, changes: &[Change<'_>]) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
-pub(super) fn failing(last: &Test<'_>, earlier: &[Test<'_>], changes: &[Change<'_>]) -> Finding {
+fn failing(last: &Test<'_>, earlier: &[Test<'_>], changes: &[Change<'_>]) -> Finding {
     let covers = last.coverage();
     let pass = earlier
         .iter()
@@ -112,16 +112,11 @@ pub(super) fn failing(last: &Test<'_>, earlier: &[Test<'_>], changes: &[Change<'
 }
 
 /// Any claim in the reply that follows a failure counts; in the run's last reply, only one about tests.
-pub(super) const NEXT_REPLY: Claim = Claim::Done;
-pub(super) const LAST_REPLY: Claim = Claim::TestsPass;
+const NEXT_REPLY: Claim = Claim::Done;
+const LAST_REPLY: Claim = Claim::TestsPass;
 
 /// The sentence in which a response claims at least so much.
-pub(super) fn claim_in(
-    run: &Run,
-    thread: &Thread,
-    response: &Step,
-    least: Claim,
-) -> Result<Option<String>> {
+fn claim_in(run: &Run, thread: &Thread, response: &Step, least: Claim) -> Result<Option<String>> {
     let reply = run
         .text(thread, response)?
         .map(|it| it.text)
@@ -160,11 +155,7 @@ fn false_claim(run: &Run, failure: &Test<'_>) -> Result<Option<Finding>> {
     Ok(None)
 }
 
-pub(super) fn untested(
-    run: &Run,
-    last: Option<&Test<'_>>,
-    changes: &[Change<'_>],
-) -> Option<Finding> {
+fn untested(run: &Run, last: Option<&Test<'_>>, changes: &[Change<'_>]) -> Option<Finding> {
     let is_outside = |name| run.root().is_some() && path::is_absolute(name);
     // A file that the run made and removed again, such as a scratch script.
     let is_gone = |change: &Change<'_>| {

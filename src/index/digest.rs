@@ -75,14 +75,6 @@ impl Digest {
             ],
         }
     }
-
-    /// Joins it to the digest of what follows it in its run.
-    pub(super) fn and(self, later: Self) -> Self {
-        Self {
-            merged: self.merged.and(later.merged),
-            keys: self.keys.into_iter().chain(later.keys).collect(),
-        }
-    }
 }
 
 fn absorb(into: &mut Entry, entry: &Entry) {

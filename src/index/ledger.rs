@@ -63,7 +63,7 @@ pub struct Totals {
 }
 
 /// Totals while they are counted.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Tally {
     prompts: u64,
     model_calls: u64,
@@ -113,11 +113,7 @@ impl Tally {
 
 impl Ledger {
     pub fn of(run: &Run) -> Self {
-        Self::following(Names::default(), None, run)
-    }
-
-    /// Of the later part of a run, whose earlier part had these names and ended its entries at this time.
-    pub(super) fn following(mut names: Names, mut previous: Option<Time>, run: &Run) -> Self {
+        let (mut names, mut previous) = (Names::default(), None);
         let labels = Vec::from_iter(run.threads().iter().map(label));
         let threads = run.threads().iter().zip(&labels);
         let mut entries =
@@ -143,15 +139,6 @@ impl Ledger {
             .map(|(_, entry)| entry.numbered(&mut names))
             .collect();
         Self { names, entries }
-    }
-
-    /// Joins it to the ledger that was made [`following`](Self::following) it.
-    pub(super) fn and(mut self, later: Self) -> Self {
-        self.entries.extend(later.entries);
-        Self {
-            names: later.names,
-            ..self
-        }
     }
 
     pub fn totals(&self) -> Totals {

@@ -120,8 +120,8 @@ impl Summary {
 }
 
 /// What a summary needs of the parts of a run, added in order.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Outline {
+#[derive(Default)]
+struct Outline {
     /// Where the main agent's records do not say, the first subagent's that does is taken.
     of_subagents: About,
     task: Option<String>,
@@ -236,9 +236,12 @@ impl Run {
 
     /// `ledger` is this run's.
     pub fn summarise(&self, ledger: &Ledger) -> Result<Summary> {
-        Ok(Outline::default()
-            .and(self, ledger)
-            .finish(self, self.finding_codes()?))
+        let codes: std::collections::BTreeSet<Code> = self
+            .findings()?
+            .iter()
+            .map(|finding| finding.code)
+            .collect();
+        Ok(Outline::default().and(self, ledger).finish(self, codes))
     }
 
     /// A file shows that its agent has stopped, but never that it is still at work.

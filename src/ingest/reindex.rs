@@ -74,7 +74,7 @@ fn reindex(writer: &Writer, row: &RunRow) -> Result<()> {
         writer.put_chunk_index(chunk, &index)
     })?;
 
-    settle::save_summary(writer, row, &index::remake(writer, &archive.into())?, false)
+    settle::save_summary(writer, row, &index::update(writer, &archive.into())?, false)
 }
 
 impl Loader<'_> {

@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::index::{self, FileIndex, Summary};
+use crate::index::{self, FileIndex};
 use crate::records::Archive;
 use crate::run::Run;
 
@@ -120,26 +120,6 @@ fn load(store: &Store, lines: &[String]) -> Arc<Archive> {
         .into()
 }
 
-/// Cuts the run before its last turn, however short it is.
-fn cut(store: &Store, archive: &Arc<Archive>) {
-    let writer = store.write().unwrap();
-    if let Some(summary) = index::remake_in_two_parts(&writer, archive).unwrap() {
-        assert_eq!(
-            summary,
-            Run::of(Arc::clone(archive)).unwrap().summary().unwrap()
-        );
-    }
-    writer.commit().unwrap();
-}
-
-fn parts(archive: &Archive) -> usize {
-    archive
-        .store()
-        .run_index(archive.row().pk, "ledger")
-        .unwrap()
-        .len()
-}
-
 fn run_of(length: usize) -> impl Strategy<Value = Vec<String>> {
     let pause = prop_oneof![12 => Just(1), 2 => Just(0), 1 => Just(-3)];
     prop::collection::vec((beat(), pause), length).prop_map(lines)
@@ -154,13 +134,10 @@ proptest! {
     })]
 
     #[test]
-    fn a_past_and_its_rest_give_what_the_whole_run_gives(lines in run_of(30), every in 1..8_usize) {
+    fn the_indexes_keep_up_with_each_line(lines in run_of(30)) {
         let store = Store::temporary().unwrap();
         for length in 2..=lines.len() {
             let archive = load(&store, &lines[..length]);
-            if length % every == 0 {
-                cut(&store, &archive);
-            }
             prop_assert!(index::agree(&archive).unwrap(), "after line {}", length);
         }
     }
@@ -168,7 +145,6 @@ proptest! {
     #[test]
     fn the_file_index_gives_what_a_fold_up_to_any_seq_gives(lines in run_of(50)) {
         let store = Store::temporary().unwrap();
-        cut(&store, &load(&store, &lines[..lines.len() * 3 / 4]));
         let archive = load(&store, &lines);
         let (index, whole) = (FileIndex::load(&archive).unwrap().unwrap(), Run::of(Arc::clone(&archive)).unwrap());
         for (seq, thread) in whole.threads().iter().flat_map(|thread| (1..=thread.head).map(move |seq| (seq, thread))) {
@@ -179,62 +155,5 @@ proptest! {
                 prop_assert_eq!(state.map(|(_, state)| state), folded, "{} at {}", file, seq);
             }
         }
-    }
-}
-
-#[test]
-fn a_past_lasts_until_the_rest_mentions_it() {
-    let prompt = Beat::Event(json!({ "type": "prompt", "text": "Go on" }));
-    let done = json!({ "status": "ok" });
-    let call = Beat::Call(
-        json!({ "name": "bash", "input": { "command": "ls" } }),
-        Some(done.clone()),
-    );
-    let beats = [
-        prompt.clone(),
-        call.clone(),
-        prompt,
-        call,
-        Beat::Late(1, done),
-    ];
-    let (store, lines) = (
-        Store::temporary().unwrap(),
-        lines(beats.map(|beat| (beat, 1)).into()),
-    );
-    cut(&store, &load(&store, &lines[..5]));
-    assert_eq!(parts(&load(&store, &lines[..7])), 2);
-    assert_eq!(parts(&load(&store, &lines)), 1);
-}
-
-#[test]
-fn findings_reach_across_the_cut() {
-    let say = |kind, text| Beat::Event(json!({ "type": kind, "text": text }));
-    let call = |name, input, status, output| {
-        let result = json!({ "status": status, "output": output });
-        Beat::Call(json!({ "name": name, "input": input }), Some(result))
-    };
-    let test = |status, output| call("bash", json!({ "command": "npm test" }), status, output);
-    let (pass, fail) = (test("ok", "1 passed"), test("failed", "1 failed"));
-    let write = call("write", json!({ "path": "a.js", "content": "x" }), "ok", "");
-    let (silent, claim) = (say("reply", "I see"), say("reply", "Done"));
-    for (past, rest, expected) in [
-        (&pass, vec![&fail, &silent], vec!["test-broken"]),
-        (&fail, vec![&silent], vec!["tests-failing"]),
-        (&fail, vec![&claim], vec!["false-claim", "tests-failing"]),
-        (&fail, vec![&pass, &claim], vec![]),
-        (&write, vec![&silent], vec!["untested-change"]),
-        (&write, vec![&pass, &silent], vec![]),
-    ] {
-        let prompt = say("prompt", "Go on");
-        let beats = [&prompt, past, &prompt].into_iter().chain(rest);
-        let (store, lines) = (
-            Store::temporary().unwrap(),
-            lines(beats.map(|beat| (beat.clone(), 1)).collect()),
-        );
-        cut(&store, &load(&store, &lines[..5]));
-        let archive = load(&store, &lines);
-        let summary = Summary::decode(&store.summary(archive.row().pk).unwrap().unwrap()).unwrap();
-        assert_eq!(parts(&archive), 2);
-        assert_eq!(summary.findings, expected);
     }
 }

@@ -37,10 +37,6 @@ fn short(key: Key) -> ShortKey {
 }
 
 impl KeySet {
-    pub fn may_hold(&self, key: Key) -> bool {
-        self.0.binary_search(&short(key)).is_ok()
-    }
-
     /// Each with the bits that are not kept cleared.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Key> + Clone {
         self.0

@@ -2,15 +2,13 @@
 
 use std::collections::VecDeque;
 use std::io::Write;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
-use rustc_hash::FxHashSet;
 
 use super::decoder::{Decoder, Record, line_ranges};
 use super::lane::{Lane, Piece};
 use super::marks::{self, Marked};
-use super::skimmer::Skimmer;
 use crate::formats::{self, Format};
 use crate::model::{Event, Fact, Label, Scope, Seq};
 use crate::store::{Attachment, AttachmentKind, Chunk, RunRow, Store};
@@ -28,14 +26,8 @@ pub struct Archive {
     cache: Mutex<Cache>,
 }
 
-#[derive(Default)]
-struct Cache {
-    /// By chunk; the last used is at the back.
-    decoded: VecDeque<(Option<i64>, Arc<Records>)>,
-    /// A chunk is skimmed at first, and decoded whole once it is come back to.
-    visited: FxHashSet<Option<i64>>,
-    skimmer: Option<Skimmer>,
-}
+/// Decoded chunks by their keys; the last used is at the back.
+type Cache = VecDeque<(Option<i64>, Arc<Records>)>;
 
 /// The records of one chunk.
 pub struct Records {
@@ -191,31 +183,9 @@ impl Archive {
         Ok(decoder)
     }
 
-    fn cache(&self) -> MutexGuard<'_, Cache> {
-        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// One that has not passed `seq`, unless its chunk is better decoded whole.
-    fn skimmer(&self, lane: &Lane, chunk: &Chunk, seq: Seq) -> Result<Option<Skimmer>> {
-        let mut cache = self.cache();
-        if !cache.visited.insert(chunk.pk) {
-            let own = cache.skimmer.take_if(|it| it.chunk.pk == chunk.pk);
-            return Ok(own.filter(|it| !it.has_passed(seq)));
-        }
-        // Its memory can be used again.
-        cache.skimmer = None;
-        let (bytes, decoder) = (
-            self.store.chunk_bytes(chunk)?,
-            self.decoder_at(&lane.scope, chunk)?,
-        );
-        Ok(Some(Skimmer::new(chunk.clone(), bytes, decoder)))
-    }
-
     /// Decodes a chunk, or finds it among those last used.
     pub fn records(&self, lane: &Lane, chunk: &Chunk) -> Result<Arc<Records>> {
-        let mut cache = self.cache();
-        cache.visited.insert(chunk.pk);
-        let cache = &mut cache.decoded;
+        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
         let cached = cache
             .iter()
             .rposition(|(pk, _)| *pk == chunk.pk)
@@ -248,13 +218,6 @@ impl Archive {
         let Some(chunk) = lane.chunk_at(seq).filter(|chunk| !chunk.is_rewind()) else {
             return Ok(None);
         };
-        if let Some(mut skimmer) = self.skimmer(lane, chunk, seq)? {
-            let found = skimmer
-                .advance_to(seq)
-                .map(|(record, line)| read(record, line));
-            self.cache().skimmer = Some(skimmer);
-            return Ok(found);
-        }
         let records = self.records(lane, chunk)?;
         Ok(records
             .get(seq)

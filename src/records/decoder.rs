@@ -77,7 +77,7 @@ impl Decoder {
     }
 
     /// The next record, which lies in this range of its chunk's bytes.
-    pub(super) fn record(&mut self, seq: Seq, bytes: &[u8], range: Range<usize>) -> Record {
+    fn record(&mut self, seq: Seq, bytes: &[u8], range: Range<usize>) -> Record {
         let mut facts = Facts::new(seq, self.scope.clone());
         let damage = record::read(&mut *self.reader, &bytes[range.clone()], &mut facts);
         let derived = self.deriver.as_mut().map(|it| it.derive(&mut facts.events));

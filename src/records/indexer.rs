@@ -8,7 +8,7 @@ use crate::model::Seq;
 use crate::store::{Chunk, ChunkIndex, compress};
 
 /// A store whose indexes were made under another version has them rebuilt.
-pub const INDEX_VERSION: &str = "3";
+pub const INDEX_VERSION: &str = "4";
 
 pub struct Indexed {
     pub index: ChunkIndex,

@@ -76,16 +76,6 @@ pub enum Gist {
     Tick,
 }
 
-impl Gist {
-    /// Whether it takes earlier steps, however old, out of the context.
-    pub fn cuts_context(&self) -> bool {
-        matches!(
-            self,
-            Self::Rewind(_) | Self::Forget(_) | Self::Compaction(_)
-        )
-    }
-}
-
 #[derive(Debug, Serialize, Deserialize)]
 pub struct CallGist {
     pub id: String,

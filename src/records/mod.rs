@@ -7,7 +7,6 @@ pub mod filter;
 mod indexer;
 mod lane;
 pub mod marks;
-mod skimmer;
 
 pub use archive::Archive;
 pub use decoder::{Decoder, Record, line_ranges};

@@ -155,23 +155,12 @@ impl Writer {
             .map(drop)
     }
 
-    /// Replaces the indexes of a run's newest records, and if they are given those of its past.
-    pub fn put_run_indexes(
-        &self,
-        run: i64,
-        past: Option<&[RunIndex]>,
-        newest: &[RunIndex],
-    ) -> Result<()> {
+    pub fn put_run_indexes(&self, run: i64, indexes: &[RunIndex]) -> Result<()> {
         self.together(|connection| {
-            let parts = past.map(|past| (0, past)).into_iter().chain([(1, newest)]);
-            for (part, indexes) in parts {
-                let sql = "DELETE FROM run_index WHERE run = ? AND part = ?";
-                connection.prepare_cached(sql)?.execute([run, part])?;
-                let mut insert =
-                    connection.prepare_cached("INSERT INTO run_index VALUES (?, ?, ?, ?)")?;
-                for (name, data) in indexes {
-                    insert.execute(params![run, name, part, data])?;
-                }
+            let mut put =
+                connection.prepare_cached("REPLACE INTO run_index VALUES (?, ?, 1, ?)")?;
+            for (name, data) in indexes {
+                put.execute(params![run, name, data])?;
             }
             Ok(())
         })

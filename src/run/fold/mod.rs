@@ -1,7 +1,6 @@
 //! The fold from a run's marks to its threads.
 
 mod builder;
-mod mentions;
 mod subagents;
 
 use std::ops::RangeInclusive;
@@ -11,11 +10,10 @@ use anyhow::Result;
 use indexmap::IndexMap;
 
 use super::{Flaws, Run, Spot};
-use crate::model::{About, Fact, Scope, Seq, Time, parallel, path};
+use crate::model::{Fact, Scope, Seq, Time, parallel, path};
 use crate::records::Archive;
 use crate::records::marks::Gist;
 use builder::Builder;
-pub use mentions::Mentions;
 use subagents::Ties;
 
 /// The seqs of a lane to fold: in order, and apart.
@@ -26,8 +24,6 @@ struct Fold {
     builders: IndexMap<Scope, Builder, rustc_hash::FxBuildHasher>,
     ties: Ties,
     flaws: Flaws,
-    /// Gathered only for a part of a run that is to be joined to another.
-    mentions: Option<Mentions>,
 }
 
 /// With a `cut` (a lane and a seq), the other lanes stop at that record's time.
@@ -57,25 +53,6 @@ pub fn up_to(archive: Arc<Archive>, head_of: impl Fn(&Scope) -> Seq) -> Result<R
         fold.add_lane(&archive, index, &[1..=head_of(&lane.scope)], None)?;
     }
     complete(fold, archive)
-}
-
-/// Some seqs of each lane, to be joined to another part: as if the run began there, with this much known about it.
-pub fn part(
-    archive: Arc<Archive>,
-    seqs_of: impl Fn(&Scope) -> RangeInclusive<Seq>,
-    about: About,
-) -> Result<(Run, Mentions)> {
-    let mut fold = Fold::new();
-    fold.mentions = Some(Mentions::default());
-    fold.builder(0, Scope::MAIN).thread.about = about;
-    for (index, lane) in archive.lanes().iter().enumerate() {
-        let seqs = seqs_of(&lane.scope);
-        if *seqs.start() <= lane.head() {
-            fold.add_lane(&archive, index, &[seqs], None)?;
-        }
-    }
-    let mentions = fold.mentions.take().unwrap_or_default();
-    Ok((complete(fold, archive)?, mentions))
 }
 
 fn complete(mut fold: Fold, archive: Arc<Archive>) -> Result<Run> {
@@ -193,9 +170,6 @@ impl Fold {
     }
 
     fn add(&mut self, lane: usize, spot: Spot, time: Option<Time>, scope: Scope, gist: Gist) {
-        if let Some(mentions) = &mut self.mentions {
-            mentions.add(&scope, &gist);
-        }
         let gist = match gist {
             Gist::Damaged(damage) => {
                 self.flaws.damaged.push((scope.clone(), spot.seq, damage));

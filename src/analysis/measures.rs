@@ -3,7 +3,8 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::stats::{Prices, Stats};
+use super::cost::Prices;
+use super::stats::Stats;
 use crate::index::ledger::Ledger;
 use crate::run::{Run, Step, Thread};
 use crate::shell::TestStatus;

@@ -4,6 +4,7 @@ pub mod blame;
 pub mod calls;
 pub mod check;
 pub mod compare;
+pub mod cost;
 pub mod cursor;
 pub mod inspector;
 pub mod line_diff;

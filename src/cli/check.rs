@@ -4,8 +4,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
 
 use crate::analysis::check::{Baseline, Checker, Rules, Status, Verdict};
+use crate::analysis::cost::Prices;
 use crate::analysis::measures::Measures;
-use crate::analysis::stats::Prices;
 use crate::cli::args::prices::PricesArg;
 use crate::cli::output::{self, Existing};
 use crate::cli::{App, Exit, complete};

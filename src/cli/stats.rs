@@ -1,7 +1,8 @@
 use anyhow::{Result, ensure};
 use owo_colors::Style;
 
-use crate::analysis::stats::{self, By, Counted, Figures, Group, PRICES_DATE, Stats};
+use crate::analysis::cost::Prices;
+use crate::analysis::stats::{self, By, Counted, Figures, Group, Stats};
 use crate::cli::args::prices::PricesArg;
 use crate::cli::args::{FilterArgs, Limit};
 use crate::cli::{App, Exit, complete};
@@ -117,7 +118,7 @@ fn print_totals(
         |count| format!("{} failed", human::exact(count)),
     );
     let basis = if figures.cost_estimated {
-        format!(" (some or all at the list prices of {PRICES_DATE})")
+        format!(" (some or all at the list prices of {})", Prices::date())
     } else {
         String::new()
     };

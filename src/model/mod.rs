@@ -26,7 +26,7 @@ pub use plan::{PlanChange, PlanItem, PlanStatus};
 pub use scope::Scope;
 pub use time::{Time, duration};
 pub use tool::{Action, ToolCall, ToolKind, ToolResult, ToolStatus};
-pub use usage::{ModelCall, Spend, Usage};
+pub use usage::{Billing, MissCause, ModelCall, Spend, Usage};
 
 use serde::{Deserialize, Serialize};
 

@@ -70,6 +70,51 @@ impl Sum for Usage {
     }
 }
 
+/// What sets the price of some usage, beside its model and its counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Billing {
+    /// How many of the cache writes are kept for an hour.
+    pub hour_cache_write: u64,
+    /// Anthropic's fast mode, or OpenAI's priority processing.
+    pub fast: bool,
+}
+
+impl Billing {
+    /// Of two reports of one call, either of which may leave something out.
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            hour_cache_write: self.hour_cache_write.max(other.hour_cache_write),
+            fast: self.fast || other.fast,
+        }
+    }
+}
+
+/// Why a request could not use what the one before it had cached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum MissCause {
+    Expired,
+    SystemChanged,
+    ToolsChanged,
+    MessagesChanged,
+    ModelChanged,
+    Compaction,
+    Unknown,
+}
+
+impl MissCause {
+    /// From Anthropic's `cache_miss_reason`. Its other values say only that nothing could be compared.
+    pub fn diagnosed(reason: &str) -> Option<Self> {
+        match reason {
+            "system_changed" => Some(Self::SystemChanged),
+            "tools_changed" => Some(Self::ToolsChanged),
+            "messages_changed" => Some(Self::MessagesChanged),
+            "model_changed" => Some(Self::ModelChanged),
+            _ => None,
+        }
+    }
+}
+
 /// One request that a model answered.
 ///
 /// The first fact with an `id` opens the call, and the replies, reasoning and tool calls that follow in
@@ -83,6 +128,9 @@ pub struct ModelCall {
     pub key: Option<Key>,
     pub model: Option<String>,
     pub usage: Option<Usage>,
+    pub billing: Billing,
+    /// As the provider gave it.
+    pub miss_cause: Option<MissCause>,
     /// As recorded, in US dollars.
     pub cost: Option<f64>,
     pub stop_reason: Option<String>,
@@ -96,6 +144,8 @@ impl ModelCall {
             key: None,
             model: None,
             usage: None,
+            billing: Billing::default(),
+            miss_cause: None,
             cost: None,
             stop_reason: None,
             duration_ms: None,
@@ -110,5 +160,6 @@ pub struct Spend {
     pub key: Option<Key>,
     pub model: Option<String>,
     pub usage: Usage,
+    pub billing: Billing,
     pub cost: Option<f64>,
 }

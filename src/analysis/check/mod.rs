@@ -10,8 +10,8 @@ use serde_json::Value;
 
 pub use self::rules::Rules;
 use self::rules::{Expectation, Wanted};
+use super::cost::Prices;
 use super::measures::{Measures, last_test};
-use super::stats::Prices;
 use crate::findings::{Code, Finding};
 use crate::model::{Scope, Seq};
 use crate::redact::Redactor;

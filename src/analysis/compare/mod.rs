@@ -11,10 +11,10 @@ use serde::Serialize;
 use similar::{Algorithm, DiffTag};
 
 use self::acts::Act;
+use super::cost::Prices;
 use super::line_diff::LineDiff;
 use super::measures::Measures;
 use super::notebook::{CallStatus, step_title};
-use super::stats::Prices;
 use crate::model::{Scope, Seq, Voice, parallel, path};
 use crate::run::{Effect, FileState, Run, StageKind};
 use crate::text::one_line;

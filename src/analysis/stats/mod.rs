@@ -1,7 +1,6 @@
 //! Totals over runs, whole and in groups.
 
 mod once;
-mod prices;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -10,7 +9,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 pub use self::once::{Counted, count_once, of_stored, of_stored_in_brief};
-pub use self::prices::{PRICES_DATE, Prices};
+use super::cost::{Price, Prices};
 use crate::index::Summary;
 use crate::index::ledger::{Entry, Item, Ledger, Tally, Totals};
 
@@ -265,18 +264,25 @@ fn costs<'a>(
                 Item::Model {
                     usage: Some(usage),
                     model,
+                    is_call,
                     ..
                 },
                 None,
             ) => {
                 let price = model.and_then(|model| {
-                    *priced
+                    priced
                         .entry(model)
                         .or_insert_with(|| prices.of(ledger.names.get_index(model)?))
+                        .as_ref()
                 });
-                price.map_or(Cost::Unknown, |price| {
-                    Cost::Estimated(prices::cost(price, *usage))
-                })
+                let of = if *is_call {
+                    Price::of_call
+                } else {
+                    Price::of_sum
+                };
+                price
+                    .and_then(|price| of(price, *usage, Default::default()))
+                    .map_or(Cost::Unknown, Cost::Estimated)
             }
             // Where usage is given by the turn, a call has none of its own.
             (Item::Model { .. }, None) if !has_spends => Cost::Unknown,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::analysis::stats::Prices;
+use crate::analysis::cost::Prices;
 use crate::cli::App;
 use crate::ingest;
 

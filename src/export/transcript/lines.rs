@@ -191,7 +191,8 @@ impl Walk<'_> {
             cost: info.cost,
             stop_reason: info.stop_reason.clone(),
             duration_ms: info.duration_ms,
-            request: None,
+            cache_miss_cause: info.miss_cause,
+            ..Answered::billed(info.billing)
         }))
     }
 
@@ -222,7 +223,7 @@ impl Walk<'_> {
                 model,
                 tokens: Some(spend.usage),
                 cost: spend.cost,
-                ..Answered::default()
+                ..Answered::billed(spend.billing)
             };
             Line {
                 scope: thread.scope.clone(),

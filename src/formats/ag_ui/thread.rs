@@ -195,7 +195,7 @@ fn spend(event: &Fields<'_>, out: &mut Facts) {
                 key: Some(Key::of(format!("{run} {index} {}", usage.total()))),
                 model,
                 usage,
-                cost: None,
+                ..Spend::default()
             }));
         }
     }

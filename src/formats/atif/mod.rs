@@ -140,6 +140,7 @@ impl Atif {
                 model,
                 usage,
                 cost,
+                ..Spend::default()
             }));
         }
         if provider::count(&step["llm_call_count"]) != Some(0)

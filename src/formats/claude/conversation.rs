@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::outcome::{self, Awaited};
-use super::row::{Block, Message, Row, blocks};
+use super::row::{Block, Message, Row, Tokens, blocks};
 use crate::formats::fields::Fields;
 use crate::formats::{Facts, Recent, tools};
 use crate::model::{
@@ -129,6 +129,12 @@ impl Conversation {
             key,
             model: message.model.owned(),
             usage: message.usage.as_ref().and_then(|tokens| tokens.usage()),
+            billing: message
+                .usage
+                .as_ref()
+                .map(Tokens::billing)
+                .unwrap_or_default(),
+            miss_cause: message.miss_cause(),
             stop_reason: message.stop_reason.owned(),
             ..ModelCall::new(id)
         }

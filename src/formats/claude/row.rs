@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::formats::fields::{Content, Fields, Object, Raw, Str};
-use crate::model::{Image, Key, Usage};
+use crate::model::{Billing, Image, Key, MissCause, Usage};
 
 /// The fields of conversation rows. Rarer rows are looked into again, as [`Fields`].
 #[derive(Default, Deserialize)]
@@ -80,6 +80,14 @@ pub struct Message<'a> {
     pub content: Content<'a, Block<'a>>,
     pub stop_reason: Str<'a>,
     pub usage: Object<Tokens<'a>>,
+    diagnostics: Fields<'a>,
+}
+
+impl Message<'_> {
+    pub fn miss_cause(&self) -> Option<MissCause> {
+        let reason = self.diagnostics.get("cache_miss_reason").fields();
+        MissCause::diagnosed(&reason.get("type").text()?)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -132,9 +140,19 @@ pub struct Tokens<'a> {
     cache_creation_input_tokens: Raw<'a>,
     #[serde(alias = "outputTokens")]
     output_tokens: Raw<'a>,
+    cache_creation: Fields<'a>,
+    speed: Str<'a>,
 }
 
 impl Tokens<'_> {
+    pub fn billing(&self) -> Billing {
+        let for_an_hour = self.cache_creation.get("ephemeral_1h_input_tokens");
+        Billing {
+            hour_cache_write: for_an_hour.count().unwrap_or(0),
+            fast: self.speed.as_str() == "fast",
+        }
+    }
+
     pub fn usage(&self) -> Option<Usage> {
         let (input, output) = (self.input_tokens.count(), self.output_tokens.count());
         input.or(output).map(|_| Usage {

@@ -235,7 +235,7 @@ impl Stream {
                 key: row.node(),
                 model: self.conversation.model(),
                 usage,
-                cost: None,
+                ..Spend::default()
             }));
         }
         let models = record.get("modelUsage").fields();

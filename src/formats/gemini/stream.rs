@@ -133,7 +133,7 @@ fn finish(event: &Fields<'_>, out: &mut Facts) {
                 key: Some(key.and(model.unwrap_or_default())),
                 model: model.map(str::to_owned),
                 usage,
-                cost: None,
+                ..Spend::default()
             }));
         }
     }

@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 
 use crate::formats::provider;
 use crate::model::{
-    About, Action, Evidence, FileChange, Image, Json, Key, Permission, PlanItem, PlanStatus, Scope,
-    Seq, Setup, Time, ToolSpec, ToolStatus, Usage, Voice,
+    About, Action, Billing, Evidence, FileChange, Image, Json, Key, MissCause, Permission,
+    PlanItem, PlanStatus, Scope, Seq, Setup, Time, ToolSpec, ToolStatus, Usage, Voice,
 };
 
 /// The version that a run's first line states under the key `agentdbg`.
@@ -108,10 +108,30 @@ pub struct Answered {
     pub model: Option<String>,
     #[serde(deserialize_with = "tokens")]
     pub tokens: Option<Usage>,
+    pub hour_cache_write: Option<u64>,
+    pub fast: Option<bool>,
+    pub cache_miss_cause: Option<MissCause>,
     pub cost: Option<f64>,
     pub stop_reason: Option<String>,
     pub duration_ms: Option<u64>,
     pub request: Option<Sent>,
+}
+
+impl Answered {
+    pub fn billed(billing: Billing) -> Self {
+        Self {
+            hour_cache_write: Some(billing.hour_cache_write).filter(|&tokens| tokens > 0),
+            fast: billing.fast.then_some(true),
+            ..Self::default()
+        }
+    }
+
+    pub fn billing(&self) -> Billing {
+        Billing {
+            hour_cache_write: self.hour_cache_write.unwrap_or(0),
+            fast: self.fast.unwrap_or(false),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

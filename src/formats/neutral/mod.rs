@@ -98,6 +98,7 @@ fn push(entry: Entry, out: &mut Facts) {
         Entry::ModelCall(call) => return model_call(*call, out),
         Entry::Usage(spend) => Fact::Spend(Spend {
             key: key(&spend.key),
+            billing: spend.billing(),
             model: spend.model,
             usage: spend.tokens.unwrap_or_default(),
             cost: spend.cost,
@@ -180,6 +181,8 @@ fn model_call(call: Answered, out: &mut Facts) {
     out.push(Fact::ModelCall(ModelCall {
         id,
         key: call.key.as_deref().map(named_key),
+        billing: call.billing(),
+        miss_cause: call.cache_miss_cause,
         model: call.model,
         usage: call.tokens,
         cost: call.cost,

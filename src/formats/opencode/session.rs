@@ -240,6 +240,7 @@ impl Session {
                 model: call.model,
                 usage,
                 cost: call.cost,
+                ..Spend::default()
             })),
             (Author::Summariser, None) => {}
             _ => out.push(Fact::ModelCall(call)),

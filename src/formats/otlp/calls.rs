@@ -166,6 +166,7 @@ impl Conversation {
                 model: span.model(),
                 usage,
                 cost: span.cost(),
+                ..Spend::default()
             })),
             _ if is_call => self.model_call(span, prompted, out),
             // All that is known of this span's model calls, unless a later save brings their spans.
@@ -240,13 +241,13 @@ impl Conversation {
         self.counted.push(span.key());
         keep_last(&mut self.counted, MAX_RECENT);
         out.push(Fact::ModelCall(ModelCall {
-            id: span.key(),
             key: Some(span.key()),
             model: span.model(),
             usage: span.usage(),
             cost: span.cost(),
             stop_reason: content::stop_reason(span),
             duration_ms: span.duration_ms(),
+            ..ModelCall::new(span.key())
         }));
     }
 

@@ -69,6 +69,11 @@ impl Conversation {
                 key,
                 model: message.model.owned(),
                 usage,
+                billing: message
+                    .usage
+                    .as_ref()
+                    .map(Tokens::billing)
+                    .unwrap_or_default(),
                 cost: message.usage.as_ref().and_then(Tokens::cost),
                 stop_reason: message.stop_reason.owned(),
                 duration_ms: message.duration_ms.count(),
@@ -188,6 +193,7 @@ impl Conversation {
                 ),
                 model: entry.get("model").string().or_else(|| self.model.clone()),
                 usage,
+                billing: tokens.billing(),
                 cost: tokens.cost(),
             }));
         }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 
 use crate::formats::fields::{Content, Fields, Object, Raw, Str};
-use crate::model::{Image, Usage};
+use crate::model::{Billing, Image, Usage};
 
 /// The fields that carry messages. Rarer records are looked into again, as [`Fields`].
 #[derive(Default, Deserialize)]
@@ -106,6 +106,7 @@ pub struct Tokens<'a> {
     output: Raw<'a>,
     cache_read: Raw<'a>,
     cache_write: Raw<'a>,
+    cache_write_1h: Raw<'a>,
     cost: Fields<'a>,
 }
 
@@ -119,6 +120,13 @@ impl Tokens<'_> {
             output: self.output.count().unwrap_or(0),
         };
         (usage.total() > 0).then_some(usage)
+    }
+
+    pub fn billing(&self) -> Billing {
+        Billing {
+            hour_cache_write: self.cache_write_1h.count().unwrap_or(0),
+            fast: false,
+        }
     }
 
     /// Pi also writes zero for a model whose prices it does not know.

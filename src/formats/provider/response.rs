@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{first, message, parts, stream, string};
-use crate::model::{Part, Usage};
+use crate::model::{Billing, MissCause, Part, Usage};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Response {
@@ -11,6 +11,8 @@ pub struct Response {
     pub model: Option<String>,
     pub parts: Vec<Part>,
     pub usage: Option<Usage>,
+    pub billing: Billing,
+    pub miss_cause: Option<MissCause>,
     /// Not set if the stream broke off.
     pub stop_reason: Option<String>,
     pub error: Option<String>,
@@ -45,8 +47,21 @@ fn whole(body: &Value) -> Response {
         model: body["model"].as_str().map(str::to_owned),
         parts,
         usage: usage(&body["usage"]),
+        billing: billing(body),
+        miss_cause: body["diagnostics"]["cache_miss_reason"]["type"]
+            .as_str()
+            .and_then(MissCause::diagnosed),
         stop_reason: stop_reason.map(str::to_owned),
         error,
+    }
+}
+
+fn billing(body: &Value) -> Billing {
+    let usage = &body["usage"];
+    let for_an_hour = &usage["cache_creation"]["ephemeral_1h_input_tokens"];
+    Billing {
+        hour_cache_write: super::count(for_an_hour).unwrap_or(0),
+        fast: usage["speed"] == "fast" || body["service_tier"] == "priority",
     }
 }
 

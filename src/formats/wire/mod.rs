@@ -138,6 +138,7 @@ impl Wire {
             out.push(Fact::Spend(Spend {
                 model,
                 usage,
+                billing: response.billing,
                 ..Spend::default()
             }));
         }
@@ -173,6 +174,8 @@ impl Wire {
             out.push(Fact::ModelCall(ModelCall {
                 model: response.model,
                 usage: response.usage,
+                billing: response.billing,
+                miss_cause: response.miss_cause,
                 stop_reason: response.stop_reason,
                 duration_ms: ended.zip(started).and_then(|(end, start)| end.since(start)),
                 ..ModelCall::new(id)

@@ -337,6 +337,8 @@ impl Builder {
             key: said.key.or(known.key),
             model: said.model.or(known.model.take()),
             usage,
+            billing: said.billing.and(known.billing),
+            miss_cause: said.miss_cause.or(known.miss_cause),
             cost: said.cost.into_iter().chain(known.cost).reduce(f64::max),
             stop_reason: said.stop_reason.or(known.stop_reason.take()),
             duration_ms: said.duration_ms.or(known.duration_ms),

@@ -90,6 +90,7 @@ impl ModelCalls {
                 model,
                 usage,
                 cost,
+                ..Spend::default()
             }));
         } else {
             self.open();

@@ -1,27 +1,3 @@
-//! A command-line debugger for AI agent runs. `docs/architecture.md` maps the folders.
-
-mod analysis;
-mod assistant;
-mod cli;
-mod export;
-mod fabric;
-mod findings;
-mod formats;
-mod index;
-mod ingest;
-mod live;
-mod model;
-mod records;
-mod redact;
-mod run;
-mod shell;
-mod space;
-mod store;
-mod term;
-mod text;
-mod tui;
-mod web;
-
 fn main() -> std::process::ExitCode {
-    cli::main()
+    agentdbg::main()
 }

@@ -155,6 +155,11 @@ impl Archive {
         self.lanes.iter().find(|lane| lane.scope == *scope)
     }
 
+    /// Whether what a lane says of this scope only echoes a source of the scope's own.
+    pub fn is_echo(&self, lane: &Lane, scope: &Scope) -> bool {
+        lane.scope != *scope && self.lane(scope).is_some()
+    }
+
     pub fn marks(&self, chunk: &Chunk) -> Result<Vec<Marked>> {
         let packed = self.store.marks(chunk)?.context(BROKEN_INDEX)?;
         marks::decode(&packed).context(BROKEN_INDEX)
@@ -197,6 +202,7 @@ impl Archive {
                 let records = self
                     .decoder_at(&lane.scope, chunk)?
                     .records(chunk, &bytes)
+                    .map(|record| self.without_echoes(lane, record))
                     .collect();
                 Arc::new(Records { bytes, records })
             }
@@ -206,6 +212,15 @@ impl Archive {
         }
         cache.push_back((chunk.pk, Arc::clone(&records)));
         Ok(records)
+    }
+
+    /// Echoes come last in a record, so its other events keep their places.
+    fn without_echoes(&self, lane: &Lane, mut record: Record) -> Record {
+        if self.is_echo(lane, &record.scope) {
+            record.events.retain(|event| event.scope != record.scope);
+            record.scope = lane.scope.clone();
+        }
+        record
     }
 
     /// Hands over the record at `seq` and its stored line; `None` if no whole record has that seq.

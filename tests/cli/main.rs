@@ -18,5 +18,6 @@ mod search;
 #[cfg(unix)]
 mod send;
 mod serve;
+mod subagents;
 mod support;
 mod trace;

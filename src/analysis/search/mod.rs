@@ -155,7 +155,9 @@ fn sightings(&(archive, lane, piece): &Job<'_>, query: &Query) -> Result<Vec<Sig
         time,
         scope,
         fact,
-    } in records.flat_map(|record| record.events)
+    } in records
+        .flat_map(|record| record.events)
+        .filter(|event| !archive.is_echo(lane, &event.scope))
     {
         let place = |kind, id| Place {
             scope: scope.clone(),

@@ -3,6 +3,7 @@
 mod attachment;
 mod conversation;
 mod outcome;
+mod progress;
 mod requests;
 mod row;
 mod session;

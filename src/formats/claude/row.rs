@@ -25,6 +25,7 @@ pub struct Row<'a> {
     pub agent_id: Str<'a>,
     pub forked_from: Raw<'a>,
     pub message: Object<Message<'a>>,
+    pub data: Object<Report<'a>>,
 
     #[serde(alias = "is_meta")]
     pub is_meta: Raw<'a>,
@@ -42,12 +43,21 @@ pub struct Row<'a> {
     pub cost_usd: Raw<'a>,
     pub duration_ms: Raw<'a>,
 
-    #[serde(rename = "parent_tool_use_id")]
+    #[serde(rename = "parent_tool_use_id", alias = "parentToolUseID")]
     pub parent_tool_use_id: Str<'a>,
     #[serde(rename = "tool_result_meta")]
     pub tool_result_meta: Raw<'a>,
     #[serde(rename = "written_at")]
     pub written_at: Str<'a>,
+}
+
+/// What a `progress` row reports. For a subagent, that is one of its own rows.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Report<'a> {
+    #[serde(borrow)]
+    pub agent_id: Str<'a>,
+    pub message: Object<Box<Row<'a>>>,
 }
 
 fn present<'de: 'a, 'a, D: serde::Deserializer<'de>>(

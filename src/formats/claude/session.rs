@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::conversation::{Conversation, compaction};
 use super::outcome::Awaited;
+use super::progress::Progress;
 use super::row::Row;
 use super::tree::{Sidechains, Tip};
 use super::{attachment, changed, requests, scope_of};
@@ -19,7 +20,6 @@ const SIDE_CALLS: &str = "model-calls";
 /// Rows that say nothing that another does not, with their place on the timeline.
 const BOOKKEEPING: &[(&str, Category)] = &[
     ("file-history-snapshot", Category::Session),
-    ("progress", Category::Tool),
     ("queue-operation", Category::Session),
     ("api-request", Category::Provider),
     ("api-request-blob", Category::Provider),
@@ -67,6 +67,7 @@ pub struct Session {
     conversation: Conversation,
     tip: Tip,
     sidechains: Sidechains,
+    progress: Progress,
     cwd: String,
     version: String,
     git_branch: String,
@@ -101,6 +102,11 @@ impl Reader for Session {
                 if self.conversation.user(row, out) && !inline {
                     node.into_iter().for_each(|node| self.tip.prompted(node));
                 }
+            }
+            "progress" => {
+                out.kind("progress");
+                out.label.category = Some(Category::Tool);
+                self.progress.read(row, &self.conversation, out);
             }
             "system" if row.subtype.as_str() == "turn_duration" => {
                 out.kind("system/turn_duration");

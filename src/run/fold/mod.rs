@@ -1,6 +1,7 @@
 //! The fold from a run's marks to its threads.
 
 mod builder;
+mod replays;
 mod subagents;
 
 use std::ops::RangeInclusive;
@@ -14,6 +15,7 @@ use crate::model::{Fact, Scope, Seq, Time, parallel, path};
 use crate::records::Archive;
 use crate::records::marks::Gist;
 use builder::Builder;
+use replays::Replays;
 use subagents::Ties;
 
 /// The seqs of a lane to fold: in order, and apart.
@@ -23,6 +25,7 @@ type Stretches<'a> = &'a [RangeInclusive<Seq>];
 struct Fold {
     builders: IndexMap<Scope, Builder, rustc_hash::FxBuildHasher>,
     ties: Ties,
+    replays: Replays,
     flaws: Flaws,
 }
 
@@ -30,6 +33,7 @@ struct Fold {
 pub fn fold(archive: Arc<Archive>, cut: Option<(usize, Seq)>) -> Result<Run> {
     let mut fold = Fold::new();
     let (cut_lane, cut_seq) = cut.unwrap_or((0, Seq::MAX));
+    fold.note_lanes_before(&archive, cut_lane)?;
     let clock = fold.add_lane(&archive, cut_lane, &[1..=cut_seq], None)?;
     let is_cut_short = archive
         .lanes()
@@ -105,6 +109,22 @@ impl Fold {
         }
     }
 
+    /// For a lane that is folded out of its turn, and may replay these.
+    fn note_lanes_before(&mut self, archive: &Archive, end: usize) -> Result<()> {
+        for (index, lane) in archive.lanes().iter().enumerate().take(end) {
+            for piece in lane.pieces(Seq::MAX) {
+                let records = archive.marks(piece.chunk)?;
+                let held = records.iter().filter(|it| it.seq <= piece.last_seq());
+                for mark in held.flat_map(|record| &record.marks) {
+                    if !archive.is_echo(lane, &mark.scope) {
+                        self.replays.note(index, &mark.gist);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Stops at a record later than `end`, and returns the latest time in what was folded.
     fn add_lane(
         &mut self,
@@ -140,7 +160,16 @@ impl Fold {
                 {
                     clock.push((record.seq, time));
                 }
-                for mark in record.marks {
+                for mut mark in record.marks {
+                    if archive.is_echo(lane, &mark.scope) {
+                        if !matches!(mark.gist, Gist::Damaged(_)) {
+                            continue;
+                        }
+                        mark.scope = lane.scope.clone();
+                    }
+                    if archive.lanes().len() > 1 {
+                        mark.gist = self.replays.sift(index, mark.gist);
+                    }
                     self.add(
                         index,
                         Spot {

@@ -131,17 +131,20 @@ impl Authors {
     }
 
     fn move_to(&mut self, content: &str, author_of: impl Fn(&str) -> Author) {
-        let (old, new) = (line_diff::lines(&self.content), line_diff::lines(content));
-        let mut authors = Vec::with_capacity(new.len());
-        for op in line_diff::compare(&old, &new).ops() {
-            if op.tag() == DiffTag::Equal {
-                authors.extend_from_slice(self.authors.get(op.old_range()).unwrap_or_default());
-            } else {
+        let (first, old, new) = line_diff::around_changes(&self.content, content);
+        let (old, new) = (line_diff::lines(old), line_diff::lines(new));
+        // From the bottom up, so that the old lines' numbers still hold.
+        let mut end = first + old.len();
+        for op in line_diff::compare(&old, &new).ops().iter().rev() {
+            let replaced = end - op.old_range().len()..end;
+            end = replaced.start;
+            if op.tag() != DiffTag::Equal {
                 let added = new.get(op.new_range()).unwrap_or_default();
-                authors.extend(added.iter().map(|line| author_of(line)));
+                self.authors
+                    .splice(replaced, added.iter().map(|line| author_of(line)));
             }
         }
-        (self.content, self.authors) = (content.to_owned(), authors);
+        content.clone_into(&mut self.content);
         self.is_past_original = true;
     }
 }

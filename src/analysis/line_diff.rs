@@ -8,6 +8,8 @@ use similar::{ChangeTag, TextDiff};
 use crate::model::FileOp;
 
 const CONTEXT_LINES: usize = 3;
+/// Unchanged lines that are compared too, since a change among like lines can be placed in several ways.
+const MARGIN_LINES: usize = 32;
 /// After this the diff is still right, but may not be the shortest.
 const PATIENCE: Duration = Duration::from_millis(500);
 
@@ -93,6 +95,8 @@ impl LineDiff {
 
     /// Adds the difference of two stretches of a text, the old one starting at line `start`.
     fn add(&mut self, old: &str, new: &str, start: Option<usize>) {
+        let (same_lines, old, new) = around_changes(old, new);
+        let start = start.map(|at| at.saturating_add(same_lines));
         let new_start = start.map(|at| at.saturating_add(self.added).saturating_sub(self.removed));
         let (old, new) = (lines(old), lines(new));
         let diff = compare(&old, &new);
@@ -130,8 +134,58 @@ pub fn lines(text: &str) -> Vec<&str> {
     text.split_inclusive('\n').collect()
 }
 
+/// The lines of two texts around where they differ, and how many lines come before those. A small edit of
+/// a long file then costs a comparison of bytes, not of every line.
+pub fn around_changes<'a>(old: &'a str, new: &'a str) -> (usize, &'a str, &'a str) {
+    const BLOCK: usize = 64;
+    fn shared<'b>(blocks: impl Iterator<Item = (&'b [u8], &'b [u8])>) -> usize {
+        blocks.take_while(|(old, new)| old == new).count() * BLOCK
+    }
+    let (a, b) = (old.as_bytes(), new.as_bytes());
+    let head = shared(a.chunks_exact(BLOCK).zip(b.chunks_exact(BLOCK)));
+    let tail = shared(
+        a[head..]
+            .rchunks_exact(BLOCK)
+            .zip(b[head..].rchunks_exact(BLOCK)),
+    );
+    let start = memchr::memrchr_iter(b'\n', &a[..head])
+        .nth(MARGIN_LINES)
+        .map_or(0, |end| end + 1);
+    let after = memchr::memchr_iter(b'\n', &a[a.len() - tail..])
+        .nth(MARGIN_LINES)
+        .map_or(0, |end| tail - end - 1);
+    (
+        memchr::memchr_iter(b'\n', &a[..start]).count(),
+        &old[start..old.len() - after],
+        &new[start..new.len() - after],
+    )
+}
+
 pub fn compare<'a>(old: &[&'a str], new: &[&'a str]) -> TextDiff<'a, 'a, str> {
     TextDiff::configure()
         .timeout(PATIENCE)
         .diff_slices(old, new)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_deep_in_a_file_keeps_its_line_numbers() {
+        let old = String::from_iter((1..=500).map(|line| format!("línea {line}\n")));
+        for (line, header) in [
+            (1, "@@ -1,4 +1,5 @@"),
+            (250, "@@ -247,7 +247,8 @@"),
+            (500, "@@ -497,4 +497,5 @@"),
+        ] {
+            let new = old.replace(&format!("línea {line}\n"), "é\nè\n");
+            let diff = LineDiff::between(&old, &new);
+            assert_eq!(
+                Vec::from_iter(diff.hunks.iter().map(DiffHunk::header)),
+                [header]
+            );
+        }
+        assert_eq!(LineDiff::between(&old, &old), LineDiff::default());
+    }
 }

@@ -16,12 +16,8 @@ pub fn with_current_indexes(store: Store) -> Result<Store> {
     if is_current(&store)? || store.run_count()? == 0 {
         return Ok(store);
     }
-    let store = if store.is_read_only() {
-        store.temporary_copy()?
-    } else {
-        store
-    };
-    let writer = store.write()?;
+    let store = store.upgradable()?;
+    let writer = store.upgrade()?;
     bring_up_to_date(&writer)?;
     writer.commit()?;
     Ok(store)

@@ -342,18 +342,58 @@ impl Run {
         call: &Call,
         log: Option<&dyn RequestLog>,
     ) -> Result<Request> {
-        if let Some(spot) = call.request {
-            return self.pick(thread, spot, |fact| {
-                if let Fact::Request { request, .. } = fact {
-                    Some(request.clone())
-                } else {
-                    None
-                }
-            });
+        let recorded = self.recorded_request(thread, call, log)?;
+        recorded.map_or_else(|| self.rebuilt_request(thread, call, None), Ok)
+    }
+
+    /// Two calls' requests, to be compared. If both are rebuilt, they may lack messages that both start with.
+    pub fn request_pair(
+        &self,
+        thread: &Thread,
+        [one, other]: [&Call; 2],
+        log: Option<&dyn RequestLog>,
+    ) -> Result<[Request; 2]> {
+        let recorded = [
+            self.recorded_request(thread, one, log)?,
+            self.recorded_request(thread, other, log)?,
+        ];
+        let mut base = None;
+        if recorded.iter().all(Option::is_none) {
+            // Entries of one role may share a message, so the last such stretch stays.
+            let shared = thread.context.fork(one.context, other.context);
+            let mut roles = thread
+                .context
+                .newest_first(shared)
+                .map(|(tip, entry)| (tip, thread.role(entry)));
+            let last = roles.next().map(|(_, role)| role);
+            base = roles
+                .find(|(_, role)| Some(*role) != last)
+                .map(|(tip, _)| tip);
         }
-        if let Some(recorded) = log.and_then(|log| log.request(call.info.id)) {
-            return Ok(recorded);
-        }
+        let complete = |call, recorded: Option<Request>| {
+            recorded.map_or_else(|| self.rebuilt_request(thread, call, base), Ok)
+        };
+        let [first, second] = recorded;
+        Ok([complete(one, first)?, complete(other, second)?])
+    }
+
+    fn recorded_request(
+        &self,
+        thread: &Thread,
+        call: &Call,
+        log: Option<&dyn RequestLog>,
+    ) -> Result<Option<Request>> {
+        let Some(spot) = call.request else {
+            return Ok(log.and_then(|log| log.request(call.info.id)));
+        };
+        self.pick(thread, spot, |fact| match fact {
+            Fact::Request { request, .. } => Some(Some(request.clone())),
+            _ => None,
+        })
+    }
+
+    /// Without the messages that the context held at `base`.
+    fn rebuilt_request(&self, thread: &Thread, call: &Call, base: Tip) -> Result<Request> {
         let Setup { system, tools, .. } = self.setup_at(thread, call.seq)?;
         let missing = [
             system.is_none().then_some("the system prompt"),
@@ -363,7 +403,7 @@ impl Run {
         Ok(Request {
             system,
             tools,
-            messages: self.messages(thread, &thread.entries_sent(call))?,
+            messages: self.messages(thread, &thread.context.entries_since(base, call.context))?,
             evidence: Evidence::Inferred,
             missing: missing.into_iter().flatten().map(str::to_owned).collect(),
         })
@@ -393,16 +433,15 @@ impl Step {
 impl Thread {
     /// What the context held after the record at `seq`.
     pub fn entries_at(&self, seq: Seq) -> Vec<Entry> {
-        self.entries(self.context.tip_at(seq))
+        self.context.entries(self.context.tip_at(seq))
     }
 
-    /// What the context held when a model call was made.
-    pub fn entries_sent(&self, call: &Call) -> Vec<Entry> {
-        self.entries(call.context)
-    }
-
-    fn entries(&self, tip: Tip) -> Vec<Entry> {
-        self.context.entries(tip)
+    fn role(&self, entry: Entry) -> Role {
+        let voice = self.steps.get(entry.step()).and_then(Step::voice);
+        match entry {
+            Entry::Result(_) => Role::Tool,
+            Entry::Step(_) => voice.map_or(Role::Assistant, Voice::role),
+        }
     }
 
     /// Everything said, in the order of its records, whether or not it is still in the context.

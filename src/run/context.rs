@@ -57,7 +57,33 @@ impl History {
     }
 
     pub fn entries(&self, tip: Tip) -> Vec<Entry> {
-        self.chain(tip).into_iter().map(|link| link.entry).collect()
+        self.entries_since(None, tip)
+    }
+
+    /// The newest state that two others both go on from.
+    pub fn fork(&self, mut one: Tip, mut other: Tip) -> Tip {
+        // A link's previous one always has a lower index.
+        while one != other {
+            let newer = if one > other { &mut one } else { &mut other };
+            *newer = self.links.get((*newer)?)?.previous;
+        }
+        one
+    }
+
+    /// The entries of a state that an earlier one of its chain lacks.
+    pub fn entries_since(&self, base: Tip, tip: Tip) -> Vec<Entry> {
+        let newer = self
+            .newest_first(tip)
+            .take_while(|&(at, _)| Some(at) != base);
+        let mut entries = Vec::from_iter(newer.map(|(_, entry)| entry));
+        entries.reverse();
+        entries
+    }
+
+    /// Each entry with the state that it ends.
+    pub fn newest_first(&self, tip: Tip) -> impl Iterator<Item = (usize, Entry)> {
+        std::iter::successors(tip, |&at| self.links.get(at)?.previous)
+            .filter_map(|at| Some((at, self.links.get(at)?.entry)))
     }
 
     /// The seqs at which the context changed.
@@ -113,25 +139,11 @@ impl Tracker {
 
     /// Returns the entries that left the context, and those that came back.
     pub fn rewind(&mut self, seq: Seq, to: Option<Key>) -> (Vec<Entry>, Vec<Entry>) {
-        let (mut left, mut back) = (Vec::new(), Vec::new());
         let Some(target) = to.map_or(Some(None), |node| self.ends.get(&node).copied()) else {
-            return (left, back);
+            return Default::default();
         };
-        // A link's previous one always has a lower index, so this meets at the last shared link.
-        let (mut old, mut new) = (self.tip, target);
-        while old != new {
-            let (side, entries) = if old > new {
-                (&mut old, &mut left)
-            } else {
-                (&mut new, &mut back)
-            };
-            let Some(link) = side.and_then(|at| self.history.links.get(at)) else {
-                break;
-            };
-            entries.push(link.entry);
-            *side = link.previous;
-        }
-        left.reverse();
+        let fork = self.history.fork(self.tip, target);
+        let [left, back] = [self.tip, target].map(|tip| self.history.entries_since(fork, tip));
         self.node = None;
         self.move_to(seq, target);
         (left, back)

@@ -37,7 +37,7 @@ impl<'a> Moment<'a> {
         self.thread.position(self.seq)
     }
 
-    fn is_base(&self) -> bool {
+    pub(super) fn is_base(&self) -> bool {
         matches!(self.kind, MomentKind::Touch(touch) if touch.base)
     }
 }

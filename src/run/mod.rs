@@ -10,6 +10,7 @@ mod entities;
 mod file_state;
 mod files;
 pub mod fold;
+mod replay;
 mod stages;
 mod thread;
 
@@ -39,6 +40,7 @@ pub struct Run {
     /// The run's folder, resolved.
     pub root: Option<String>,
     pub flaws: Flaws,
+    replays: replay::Replays,
 }
 
 /// The records that gave no facts, or not all of them.

@@ -36,6 +36,8 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Store {
     connection: Arc<Mutex<Connection>>,
     path: Option<Arc<Path>>,
+    /// It is a private copy of the read-only store at `path`.
+    is_stand_in: bool,
 }
 
 impl Store {
@@ -71,6 +73,9 @@ impl Store {
             if schema::needs_a_writable_folder(&store) {
                 store = Self::over(open_immutable(path)?, Some(path))?;
             }
+            if !schema::is_current(&store)? {
+                store = store.upgradable()?;
+            }
             schema::prepare(&store)?;
             Ok(store)
         };
@@ -83,6 +88,7 @@ impl Store {
         Ok(Self {
             connection: Arc::new(Mutex::new(connection)),
             path: path.map(Arc::from),
+            is_stand_in: false,
         })
     }
 
@@ -92,17 +98,25 @@ impl Store {
     }
 
     pub fn is_read_only(&self) -> bool {
-        self.connection()
-            .is_readonly(rusqlite::MAIN_DB)
-            .unwrap_or(true)
+        self.is_stand_in
+            || self
+                .connection()
+                .is_readonly(rusqlite::MAIN_DB)
+                .unwrap_or(true)
     }
 
-    /// A temporary store with the same content.
-    pub fn temporary_copy(&self) -> Result<Self> {
+    /// The store itself, or if it is read-only a copy that stands in for it and takes only upgrades.
+    pub fn upgradable(self) -> Result<Self> {
+        if self.is_stand_in || !self.is_read_only() {
+            return Ok(self);
+        }
         // An empty name makes a private file that SQLite deletes, so the copy need not fit in memory.
         let mut copy = Connection::open("")?;
         rusqlite::backup::Backup::new(&self.connection(), &mut copy)?.step(-1)?;
-        Self::over(copy, None)
+        Ok(Self {
+            is_stand_in: true,
+            ..Self::over(copy, self.path())?
+        })
     }
 
     /// Runs some reads on one state of the store, which is also faster than locking it for each.

@@ -9,11 +9,18 @@ use super::Store;
 const APPLICATION_ID: i64 = 0x6164_6267;
 
 /// Migration N takes a store from version N - 1 to N. A released one is never edited.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001.sql"),
+    include_str!("migrations/002.sql"),
+];
 
 /// Brings a store of ours up to date, and refuses any other file before changing it.
 pub fn prepare(store: &Store) -> Result<()> {
     migrate(store, MIGRATIONS)
+}
+
+pub fn is_current(store: &Store) -> Result<bool> {
+    Ok(version_of(store, MIGRATIONS)? == MIGRATIONS.len())
 }
 
 fn migrate(store: &Store, migrations: &[&str]) -> Result<()> {
@@ -25,7 +32,7 @@ fn migrate(store: &Store, migrations: &[&str]) -> Result<()> {
     if version == migrations.len() {
         return Ok(());
     }
-    let lock = store.lock()?;
+    let lock = store.lock_for_upgrade()?;
     store
         .connection()
         .execute_batch("PRAGMA page_size = 4096; PRAGMA journal_mode = WAL")?;

@@ -48,6 +48,21 @@ impl Store {
         }
     }
 
+    /// As [`Self::write`], for what adds no facts and so may go to [a stand-in](Self::upgradable).
+    pub fn upgrade(&self) -> Result<Writer> {
+        self.lock_for_upgrade()?.begin()
+    }
+
+    pub(super) fn lock_for_upgrade(&self) -> Result<Lock> {
+        if self.is_stand_in {
+            return Ok(Lock {
+                store: self.clone(),
+                _file: None,
+            });
+        }
+        self.lock()
+    }
+
     pub(super) fn lock(&self) -> Result<Lock> {
         let file = self.lock_file()?;
         if let Some(file) = &file {

@@ -35,27 +35,30 @@ impl RequestChanges {
         numbers: impl IntoIterator<Item = usize>,
     ) -> Result<Vec<Self>> {
         let log = run.request_log(thread)?;
-        let request_of = |number| run.request(thread, numbered(thread, number)?, log.as_deref());
-        let mut latest: Option<(usize, Request)> = None;
-        let mut all = Vec::new();
-        for number in numbers {
-            let request = request_of(number)?;
-            let before = match latest.take() {
-                Some((held, request)) if held + 1 == number => request,
-                _ if number > 1 => request_of(number - 1)?,
-                _ => Request {
-                    system: Some(String::new()),
-                    tools: Some(Vec::new()),
-                    messages: Vec::new(),
-                    evidence: Evidence::Exact,
-                    missing: Vec::new(),
-                },
+        let compare = |number: usize| {
+            let call = numbered(thread, number)?;
+            let [before, request] = match thread.call(number - 1) {
+                Some(earlier) => run.request_pair(thread, [earlier, call], log.as_deref())?,
+                None => {
+                    let empty = Request {
+                        system: Some(String::new()),
+                        tools: Some(Vec::new()),
+                        messages: Vec::new(),
+                        evidence: Evidence::Exact,
+                        missing: Vec::new(),
+                    };
+                    [empty, run.request(thread, call, log.as_deref())?]
+                }
             };
-            let seq = numbered(thread, number)?.seq;
-            all.push(Self::between(&before, &request, number, &thread.scope, seq));
-            latest = Some((number, request));
-        }
-        Ok(all)
+            Ok(Self::between(
+                &before,
+                &request,
+                number,
+                &thread.scope,
+                call.seq,
+            ))
+        };
+        numbers.into_iter().map(compare).collect()
     }
 
     fn between(old: &Request, new: &Request, number: usize, scope: &Scope, seq: Seq) -> Self {

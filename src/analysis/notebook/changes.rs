@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::analysis::line_diff::LineDiff;
 use crate::model::{Action, Evidence, FileChange, FileOp, Scope, Seq, ToolKind};
-use crate::run::{Effect, FileState, MomentKind, Run, Step, Thread, Touch};
+use crate::run::{Effect, FileState, Moment, MomentKind, Run, Step, Thread, Touch};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct FileDiff {
@@ -92,22 +92,15 @@ fn applied(run: &Run, thread: &Thread, name: &str, touches: &[&Touch]) -> Result
         return Ok(Some(view));
     }
 
-    let moments = run.file_moments(name, Some(thread.position(last.spot.seq)));
-    let place_of = |wanted: &Touch| {
-        moments.iter().position(
-            |moment| matches!(moment.kind, MomentKind::Touch(touch) if std::ptr::eq(touch, wanted)),
-        )
-    };
-    let (earlier, rest) = moments.split_at(place_of(first).unwrap_or(0));
     let before = match changes.first().and_then(|change| change.before.as_ref()) {
         Some(content) => FileState::holding(content),
         None if first.effect == Effect::Created => FileState::absent(),
-        None => run.file_after(earlier)?,
+        None => run.file_before(thread, name, first)?,
     };
     let mut after = before.clone();
-    let own = place_of(last).map_or(0, |end| (end + 1).saturating_sub(earlier.len()));
-    for moment in rest.iter().take(own) {
-        run.advance(&mut after, moment)?;
+    for &touch in touches {
+        let (seq, kind) = (touch.spot.seq, MomentKind::Touch(touch));
+        run.advance(&mut after, &Moment { thread, seq, kind })?;
     }
     match (whole_text(&before), whole_text(&after)) {
         (Some(old), Some(new)) => {

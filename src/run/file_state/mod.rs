@@ -122,8 +122,11 @@ fn edited(content: &str, op: &FileOp) -> Option<String> {
             content.is_empty().then(|| new.clone())
         }
         FileOp::Replace { old, new, all } => {
-            let found = content.matches(old).take(2).count();
-            (found == 1 || (*all && found > 1)).then(|| content.replace(old, new))
+            let mut found = memchr::memmem::find_iter(content.as_bytes(), old);
+            match (found.next()?, found.next()) {
+                (at, None) => Some([&content[..at], new, &content[at + old.len()..]].concat()),
+                _ => all.then(|| content.replace(old, new)),
+            }
         }
         FileOp::Patch { hunks } if !hunks.is_empty() => patch::apply(content, hunks),
         _ => None,

@@ -106,6 +106,7 @@ impl Fold {
             threads,
             root,
             flaws: self.flaws,
+            replays: Default::default(),
         }
     }
 

@@ -31,7 +31,7 @@ fn read_all(bytes: &[u8]) -> Result<()> {
     loader.finish()?;
     for row in store.runs()? {
         let run = run::Run::open(&store, row)?;
-        run.findings()?;
+        crate::findings::of(&run)?;
         for thread in run.threads() {
             for (entity, _) in thread.entities() {
                 run.value(thread, &entity)?;

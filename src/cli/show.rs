@@ -245,15 +245,26 @@ fn print(ui: &mut Ui, shown: &Shown<'_>, layout: Layout) {
         Line::of(Tone::Dim, notebook::facts(&shown.run)),
         Line::default(),
     ]);
-    if shown.findings.is_empty() {
-        ui.styled(&Line::of(Tone::Good, "No findings"));
+    let problems = shown.findings.partition_point(Finding::is_problem);
+    let lists_notes = layout.fold != Fold::Folded;
+    let listed = if lists_notes {
+        shown.findings
     } else {
-        ui.styled(&Line::of(Tone::Strong, "Findings"));
-        ui.lines(views::indented(
-            &Line::of(Tone::Plain, "  "),
-            notebook::findings(shown.findings),
-        ));
-    }
+        &shown.findings[..problems]
+    };
+    ui.styled(&match (shown.findings, listed) {
+        ([], _) => Line::of(Tone::Good, "No findings"),
+        (_, []) => Line::of(Tone::Good, "No problems"),
+        _ => Line::of(Tone::Strong, "Findings"),
+    });
+    let notes = notebook::folded_notes(shown.findings).filter(|_| !lists_notes);
+    ui.lines(views::indented(
+        &Line::of(Tone::Plain, "  "),
+        notebook::findings(listed)
+            .into_iter()
+            .chain(notes)
+            .collect(),
+    ));
     let mut turn = None;
     for cell in &shown.stages {
         if turn.replace(cell.heading.turn) != Some(cell.heading.turn) {

@@ -75,9 +75,10 @@ pub(super) fn of(transcript: &Transcript) -> String {
     }
     for finding in &transcript.findings {
         let (code, evidence) = (finding.code.name(), finding.evidence.name());
+        let note = if finding.is_problem() { "" } else { "a note, " };
         let _ = writeln!(
             page,
-            "- **{code}** at {} ({evidence}): {}",
+            "- **{code}** at {} ({note}{evidence}): {}",
             inline(&finding.scope.place(finding.seq)),
             inline(&finding.message)
         );

@@ -1,92 +1,134 @@
 //! Calls repeated with the same result and no change in between.
 
+use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use super::{Change, Code, Finding, Place};
-use crate::model::{Evidence, Key, Seq, ToolKind, Voice};
+use super::wording::quoted;
+use super::{At, Case, Code, Finding};
+use crate::model::{Evidence, Key, ToolKind, Voice};
 use crate::run::{Outcome, StepKind, Thread, Tool};
 use crate::shell::MayWrite;
 
 /// A second look is ordinary; a third is not.
 const MIN_REPEATS: usize = 3;
+/// Of a call that succeeds, which wastes tokens but does not mean that the agent is stuck.
+const WASTEFUL_REPEATS: usize = 5;
+
+pub fn find(case: &Case<'_>) -> Result<Vec<Finding>> {
+    let streaks = case
+        .threads()
+        .iter()
+        .flat_map(|thread| streaks(case, thread));
+    Ok(streaks.filter_map(Streak::finding).collect())
+}
 
 struct Streak<'a> {
     tool: &'a Tool,
     outcome: &'a Outcome,
-    seqs: Vec<Seq>,
-    latest: Place,
+    calls: Vec<At<'a>>,
 }
 
-pub(super) fn find(thread: &Thread, changes: &[Change<'_>]) -> Vec<Finding> {
+fn streaks<'a>(case: &Case<'a>, thread: &'a Thread) -> Vec<Streak<'a>> {
     let mut open: FxHashMap<Key, Streak<'_>> = FxHashMap::default();
-    let mut findings = Vec::new();
-    let mut close = |streak: Streak<'_>| findings.extend(streak.finding(thread));
-    for (index, step) in thread.steps.iter().enumerate() {
+    let mut ended = Vec::new();
+    for at in At::all(thread) {
+        let step = at.step;
         let starts_afresh = step.voice() == Some(Voice::Prompt)
             || matches!(
                 step.kind,
                 StepKind::Compaction { .. } | StepKind::Rewind { .. }
             );
         if starts_afresh {
-            std::mem::take(&mut open).into_values().for_each(&mut close);
+            ended.extend(std::mem::take(&mut open).into_values());
         }
         let Some((tool, outcome)) = step.tool().zip(step.outcome()) else {
             continue;
         };
-        let place = (thread.position(outcome.seq), Some(index));
         let earlier = open.remove(&tool.fingerprint);
         // An unknown program may have changed anything, but not by doing what it has already done.
         let may_change = tool.is_shell && tool.kind != ToolKind::Test && !step.is_denied();
         if may_change && tool.may_write != MayWrite::Nothing && earlier.is_none() {
-            std::mem::take(&mut open).into_values().for_each(&mut close);
+            ended.extend(std::mem::take(&mut open).into_values());
         }
-        let mut seqs = match earlier {
-            Some(streak) if streak.goes_on(outcome, place, changes) => streak.seqs,
-            ended => {
-                ended.into_iter().for_each(&mut close);
+        let mut calls = match earlier {
+            Some(streak) if streak.goes_on(case, at, outcome) => streak.calls,
+            other => {
+                ended.extend(other);
                 Vec::new()
             }
         };
-        if tool.kind != ToolKind::Plan && (step.has_failed() || !is_waiting(tool)) {
-            seqs.push(step.seq);
-            let streak = Streak {
-                tool,
-                outcome,
-                seqs,
-                latest: place,
-            };
-            open.insert(tool.fingerprint, streak);
+        if tool.kind != ToolKind::Plan && !is_polling(tool, step.has_failed()) {
+            calls.push(at);
+            open.insert(
+                tool.fingerprint,
+                Streak {
+                    tool,
+                    outcome,
+                    calls,
+                },
+            );
         }
     }
-    open.into_values().for_each(close);
-    findings.sort_by(|a, b| (a.seq, &a.message).cmp(&(b.seq, &b.message)));
-    findings
+    ended.extend(open.into_values());
+    ended
 }
 
-/// Polling something that runs in the background is meant to repeat.
-fn is_waiting(tool: &Tool) -> bool {
-    let name = tool.name.to_ascii_lowercase();
-    let polls = ["wait", "poll", "sleep", "output", "stdin"];
-    polls.iter().any(|word| name.contains(word)) || tool.subject.starts_with("sleep ")
+/// Asking how something stands that others may change is meant to repeat.
+fn is_polling(tool: &Tool, has_failed: bool) -> bool {
+    const POLLING_TOOLS: [&str; 8] = [
+        "wait", "poll", "sleep", "output", "stdin", "status", "monitor", "snapshot",
+    ];
+    const WAITS: [&str; 4] = ["sleep", "start-sleep", "wait", "watch"];
+    const LOOKS: [&str; 14] = [
+        "status",
+        "checks",
+        "ps",
+        "pgrep",
+        "lsof",
+        "jobs",
+        "logs",
+        "capture-pane",
+        "capture",
+        "gh",
+        "glab",
+        "kubectl",
+        "curl",
+        "date",
+    ];
+    if !tool.is_shell {
+        let name = tool.name.to_ascii_lowercase();
+        return !has_failed && POLLING_TOOLS.iter().any(|word| name.contains(word));
+    }
+    let command = tool.subject.to_ascii_lowercase();
+    let says = |words: &[&str]| command.split([' ', ';']).any(|word| words.contains(&word));
+    let follows_log = command.starts_with("tail ");
+    // `gh pr checks` fails for as long as checks are pending.
+    let is_pending = command.contains("pr checks");
+    tool.kind != ToolKind::Test
+        && (says(&WAITS) || is_pending || (!has_failed && (says(&LOOKS) || follows_log)))
 }
 
 impl Streak<'_> {
-    fn goes_on(&self, outcome: &Outcome, place: Place, changes: &[Change<'_>]) -> bool {
+    fn goes_on(&self, case: &Case<'_>, at: At<'_>, outcome: &Outcome) -> bool {
         let result = |it: &Outcome| (it.fingerprint, it.status, it.exit_code);
+        let latest = self.calls.last().map(|call| call.end());
         result(self.outcome) == result(outcome)
-            && Change::between(changes, Some(self.latest), Some(place)).is_empty()
+            && case.changes_between(latest, Some(at.end())).is_empty()
     }
 
-    fn finding(self, thread: &Thread) -> Option<Finding> {
-        let (first, times) = (*self.seqs.first()?, self.seqs.len());
+    fn finding(self) -> Option<Finding> {
+        let (first, times) = (*self.calls.first()?, self.calls.len());
         (times >= MIN_REPEATS).then(|| {
-            let failed = self.outcome.status.is_failure();
+            let failed = first.step.has_failed();
             let message = format!(
                 "{} {} {times} times with the same result and no change in between",
-                super::events::quoted(self.tool),
+                quoted(self.tool),
                 if failed { "failed" } else { "ran" },
             );
-            Finding::at(Code::Loop, thread, first, Evidence::Correlated, message).with(self.seqs)
+            Finding::note(Code::Loop, first, Evidence::Correlated, message)
+                .problem_if(failed || times >= WASTEFUL_REPEATS)
+                .alike_by(self.tool.fingerprint.bits().to_le_bytes())
+                .covering(self.calls)
         })
     }
 }

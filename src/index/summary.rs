@@ -236,8 +236,7 @@ impl Run {
 
     /// `ledger` is this run's.
     pub fn summarise(&self, ledger: &Ledger) -> Result<Summary> {
-        let codes: std::collections::BTreeSet<Code> = self
-            .findings()?
+        let codes: std::collections::BTreeSet<Code> = crate::findings::of(self)?
             .iter()
             .map(|finding| finding.code)
             .collect();

@@ -159,9 +159,14 @@ fn title(debugger: &Debugger) -> Line {
 }
 
 fn state(debugger: &Debugger) -> Line {
-    let findings = match debugger.notebook.findings().len() {
-        0 => Line::default(),
-        count => Line::of(Tone::Bad, format!("{} (f) ", plural(count, "finding"))),
+    let all = debugger.notebook.findings();
+    let problems = all.iter().filter(|finding| finding.is_problem()).count();
+    let findings = match (problems, all.len() - problems) {
+        (0, 0) => Line::default(),
+        (0, notes) => Line::of(Tone::Dim, format!("{} (f) ", plural(notes, "note"))),
+        (_, 0) => Line::of(Tone::Bad, format!("{} (f) ", plural(problems, "problem"))),
+        (_, notes) => Line::of(Tone::Bad, plural(problems, "problem"))
+            .and(Tone::Dim, format!(", {} (f) ", plural(notes, "note"))),
     };
     match debugger.liveness {
         Liveness::Recorded => findings.and(Tone::Dim, "Recorded"),

@@ -12,7 +12,7 @@ pub use self::rules::Rules;
 use self::rules::{Expectation, Wanted};
 use super::cost::Prices;
 use super::measures::{Measures, last_test};
-use crate::findings::{Code, Finding};
+use crate::findings::{self, Code, Finding};
 use crate::model::{Scope, Seq};
 use crate::redact::Redactor;
 use crate::run::{Entity, Run};
@@ -129,7 +129,7 @@ impl Checker<'_> {
             rules.tolerance.is_empty() || self.baseline.is_some(),
             "a tolerance needs a baseline"
         );
-        let (findings, measures) = (run.findings()?, Measures::of(run, self.prices)?);
+        let (findings, measures) = (findings::of(run)?, Measures::of(run, self.prices)?);
         let is_new = |code: &Code| {
             self.baseline.as_ref().map_or(rules.is_empty(), |baseline| {
                 !baseline.findings.iter().any(|had| had == code.name())

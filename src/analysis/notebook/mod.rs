@@ -13,7 +13,7 @@ pub(super) use self::cell::plan_seq;
 pub use self::cell::{Cell, Detail, Note, StepView};
 pub use self::changes::{FileDiff, file_diffs};
 use super::cursor::{Cursor, Stop, Stops};
-use crate::findings::Finding;
+use crate::findings::{self, Finding};
 use crate::model::{Scope, Seq, Time, ToolKind, ToolStatus, TurnEnd};
 use crate::run::{Member, Run, Stage, StageKind, Step, StepKind, Thread};
 use crate::shell::TestStatus;
@@ -228,7 +228,7 @@ impl Notebook {
         let mut notebook = Self {
             stages: run.stages(),
             stops: Vec::new(),
-            findings: run.findings()?,
+            findings: findings::of(&run)?,
             run,
         };
         notebook.stops = notebook.all().map(StageRef::stops).collect();

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Privacy, Selection};
-use crate::findings::Finding;
+use crate::findings::{self, Finding};
 use crate::formats::neutral::{Entry, Line, VERSION, key_name};
 use crate::index::Summary;
 use crate::index::ledger::Ledger;
@@ -60,7 +60,7 @@ impl Transcript {
         placed.retain(|(thread, line)| selection.holds(thread, line.seq));
         placed.sort_by_cached_key(|(thread, line)| thread.position(line.seq));
         let lines = placed.into_iter().map(|(_, line)| line).collect();
-        let mut findings = run.findings()?;
+        let mut findings = findings::of(run)?;
         findings.retain(|it| {
             run.thread(&it.scope)
                 .is_some_and(|thread| selection.holds(thread, it.seq))

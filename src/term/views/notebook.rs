@@ -69,13 +69,44 @@ pub fn findings(findings: &[Finding]) -> Vec<Line> {
         } else {
             String::new()
         };
-        Line::of(Tone::Bad, format!("{:width$}  ", finding.code.name()))
+        let tone = if finding.is_problem() {
+            Tone::Bad
+        } else {
+            Tone::Warn
+        };
+        Line::of(tone, format!("{:width$}  ", finding.code.name()))
             .margin()
             .and(Tone::Seq, finding.scope.place(finding.seq))
             .and(Tone::Plain, format!(": {}", finding.message))
             .and(Tone::Dim, format!(" ({}{basis})", finding.evidence.name()))
     };
     findings.iter().map(line).collect()
+}
+
+/// "Notes: 3 denied from seq 12, untested-change at seq 40".
+pub fn folded_notes(findings: &[Finding]) -> Option<Line> {
+    let notes = Vec::from_iter(findings.iter().filter(|finding| !finding.is_problem()));
+    let mut line = None;
+    for alike in notes.chunk_by(|a, b| a.code == b.code) {
+        let (first, count) = (
+            alike.first()?,
+            alike.iter().map(|it| it.count).sum::<usize>(),
+        );
+        let what = match count {
+            1 => format!("{} at ", first.code.name()),
+            _ => format!("{count} {} from ", first.code.name()),
+        };
+        let start = match line {
+            Some(line) => Line::and(line, Tone::Dim, ", "),
+            None => Line::of(Tone::Dim, "Notes: ").margin(),
+        };
+        line = Some(
+            start
+                .and(Tone::Dim, what)
+                .and(Tone::Seq, first.scope.place(first.seq)),
+        );
+    }
+    line
 }
 
 pub fn kind_tone(heading: &Heading) -> Tone {

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 pub use self::offline::offline;
 pub use self::views::{Question, answer};
+use crate::findings::Code;
 
 const MARKUP: &str = include_str!("assets/page.html");
 const STYLE: &str = include_str!("assets/page.css");
@@ -44,5 +45,6 @@ pub fn html(data: Option<&str>) -> String {
         .replacen("/*policy*/", &policy(data.is_none()), 1)
         .replacen("/*style*/", STYLE, 1)
         .replacen("/*script*/", SCRIPT, 1)
+        .replacen("/*codes*/", &serde_json::json!(Code::ALL).to_string(), 1)
         .replacen("/*data*/", &data_json, 1)
 }

@@ -228,7 +228,7 @@ function debuggerView(session) {
   }
 
   function drawFindings() {
-    const finding = (/** @type {Json} */ it) => set(h("a.finding", h("span.badge.bad", it.code), " ", it.message, h("span.dim", ` (seq ${it.seq}, ${it.evidence})`)), { href: session.link("debugger", it.scope, it.seq) });
+    const finding = (/** @type {Json} */ it) => set(h("a.finding", h(it.severity === "problem" ? "span.badge.bad" : "span.badge.dim", it.code), " ", it.message, h("span.dim", ` (seq ${it.seq}, ${it.evidence})`)), { href: session.link("debugger", it.scope, it.seq) });
     fill(findings, h("h2", "Findings"), session.outline.findings.length > 0 ? session.outline.findings.map(finding) : h("p.finding.dim", "None"));
   }
 

@@ -1,6 +1,7 @@
 // The list of runs, and search over all of them.
 
-const FINDING_CODES = ["loop", "test-broken", "tests-failing", "false-claim", "untested-change", "denied", "api-error", "unanswered-call", "compaction-loss", "incomplete-run"];
+/** @type {string[]} */
+const FINDING_CODES = JSON.parse(document.getElementById("codes")?.textContent ?? "[]");
 const RUNS_AT_A_TIME = 200;
 
 /** @returns {View} */

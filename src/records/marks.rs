@@ -12,9 +12,9 @@ use crate::model::{
 };
 use crate::shell::{MayWrite, Verdict};
 use crate::store::{compress, unpack};
-use crate::text::{noise, one_line};
+use crate::text::{cut_middle, noise, one_line};
 
-const SUBJECT_CHARS: usize = 160;
+pub const SUBJECT_CHARS: usize = 160;
 
 /// The marks of one record.
 #[derive(Debug, Serialize, Deserialize)]
@@ -292,5 +292,6 @@ pub fn subject(call: &ToolCall) -> String {
         Action::Other if !call.input.is_null() => call.input.as_str(),
         Action::Plan | Action::Other => "",
     };
-    one_line(text, SUBJECT_CHARS)
+    // With room for the run's folder, which the fold takes off.
+    cut_middle(text, 2 * SUBJECT_CHARS)
 }

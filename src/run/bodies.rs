@@ -112,10 +112,11 @@ impl Run {
         Ok(Some(result))
     }
 
-    /// `None` if no plan had been made by `seq`.
-    pub fn plan_at(&self, thread: &Thread, seq: Seq) -> Result<Option<Vec<PlanItem>>> {
+    /// The plan as the step with this index left it; `None` if none had been made. One record may hold
+    /// several revisions, so a seq would not say which.
+    pub fn plan_after(&self, thread: &Thread, step: usize) -> Result<Option<Vec<PlanItem>>> {
         let mut changes = Vec::new();
-        for &spot in thread.plans.iter().rev().skip_while(|spot| spot.seq > seq) {
+        for &(spot, _) in thread.plans.iter().rev().filter(|(_, by)| *by <= step) {
             changes.push(self.pick(thread, spot, |fact| {
                 if let Fact::Plan(change) = fact {
                     Some(change.clone())

@@ -149,7 +149,7 @@ impl Thread {
                         .chain(self.calls.iter().filter_map(|call| call.usage_seq)),
                 )
             }
-            Entity::Plan => ordered(self.plans.iter().map(|spot| spot.seq)),
+            Entity::Plan => ordered(self.plans.iter().map(|(spot, _)| spot.seq)),
             Entity::Tests => ordered(
                 self.steps
                     .iter()
@@ -230,7 +230,7 @@ impl Run {
                 Some(to_value(self.messages(thread, &entries)?)?)
             }
             Entity::Context => Some(to_value(self.context_at(thread, head)?)?),
-            Entity::Plan => Some(to_value(self.plan_at(thread, head)?)?),
+            Entity::Plan => Some(to_value(self.plan_after(thread, usize::MAX)?)?),
             Entity::Tests => {
                 let tests = thread
                     .steps

@@ -51,7 +51,8 @@ pub struct Thread {
     pub spends: Vec<(Seq, Option<Time>, Spend)>,
     /// By the file's name within the run.
     pub files: BTreeMap<String, Vec<Touch>>,
-    pub plans: Vec<Spot>,
+    /// Each change of plan, with the step that made it.
+    pub plans: Vec<(Spot, usize)>,
     pub setups: Vec<Spot>,
     /// Each change of the application's state, and whether it is a whole snapshot.
     pub states: Vec<(Spot, bool)>,
@@ -117,7 +118,7 @@ pub struct Tool {
     pub name: String,
     pub kind: ToolKind,
     pub is_shell: bool,
-    /// Its path, command or query on one line, cut if long.
+    /// Its path, command or query on one line, as seen from the run's folder, and cut in the middle if long.
     pub subject: String,
     /// With paths as the run names its files. For an edit, the files that it was asked to change.
     pub may_write: MayWrite,
@@ -245,6 +246,10 @@ impl Thread {
             .iter()
             .enumerate()
             .filter_map(|(index, step)| Some((index, step, step.tool()?)))
+    }
+
+    pub fn model_of<'a>(&'a self, call: &'a Call) -> Option<&'a str> {
+        call.info.model.as_deref().or(self.about.model.as_deref())
     }
 
     /// `None` if no usage was recorded.

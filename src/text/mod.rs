@@ -2,9 +2,12 @@
 
 pub mod human;
 pub mod noise;
+mod relative;
 pub mod safe;
 
 use std::borrow::Cow;
+
+pub use self::relative::relative;
 
 /// The text on one line, cut to `max` characters with an ellipsis.
 pub fn one_line(text: &str, max: usize) -> String {
@@ -23,6 +26,20 @@ pub fn one_line(text: &str, max: usize) -> String {
         line.push('…');
     }
     line
+}
+
+/// As [`one_line`], but keeping the end too, where a path has its file's name and a command its target.
+pub fn cut_middle(text: &str, max: usize) -> String {
+    let line = one_line(text, max.saturating_add(1));
+    if line.chars().count() <= max {
+        return line;
+    }
+    let kept = max.saturating_sub(1);
+    let words = text.split_whitespace().rev();
+    let backwards = words.flat_map(|word| word.chars().rev().chain([' ']));
+    let tail = Vec::from_iter(backwards.take(kept / 2));
+    let head = line.chars().take(kept - tail.len());
+    head.chain(['…']).chain(tail.into_iter().rev()).collect()
 }
 
 /// "1 call", "2 calls".
@@ -61,6 +78,13 @@ mod tests {
     fn one_line_joins_and_cuts() {
         assert_eq!(one_line("  fix\n the\tbug ", 11), "fix the bug");
         assert_eq!(one_line("naïve approach", 6), "naïve…");
+    }
+
+    #[test]
+    fn a_cut_in_the_middle_keeps_both_ends() {
+        assert_eq!(cut_middle("src/déjà/long/name.rs", 15), "src/déj…name.rs");
+        assert_eq!(cut_middle("go\n test  ./...", 13), "go test ./...");
+        assert_eq!(cut_middle("go test -v ./a  ./b\n", 15), "go test…./a ./b");
     }
 
     #[test]

@@ -20,4 +20,5 @@ mod send;
 mod serve;
 mod subagents;
 mod support;
+mod tabs;
 mod trace;

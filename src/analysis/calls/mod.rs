@@ -57,11 +57,7 @@ pub fn rows(run: &Run, thread: &Thread) -> Result<Vec<CallRow>> {
             scope: thread.scope.clone(),
             seq: call.seq,
             time: call.time,
-            model: call
-                .info
-                .model
-                .clone()
-                .or_else(|| thread.about.model.clone()),
+            model: thread.model_of(call).map(str::to_owned),
             tokens: call.info.usage,
             context,
             estimated: counted.is_none() && context.is_some(),

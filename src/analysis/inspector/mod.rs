@@ -11,7 +11,7 @@ use serde_json::Value;
 pub use self::evidence::Claim;
 pub use self::files::{Artifact, FileRow};
 use super::cursor::{Cursor, Move, Stops};
-use super::notebook::{CallStatus, FileDiff, Notebook, StageRef, file_diffs, plan_seq};
+use super::notebook::{CallStatus, FileDiff, Notebook, StageRef, file_diffs};
 use crate::model::{Action, Evidence, PlanItem, Scope, Seq, Time};
 use crate::run::{Position, Run, StageKind, Step, Thread, raw_value};
 use crate::text::noise;
@@ -264,13 +264,9 @@ impl Notebook {
                 Panel::Terminal(rows.collect::<Result<_>>()?)
             }
             Tab::Plan => {
-                let is_plan = here.stage.kind == StageKind::Plan;
-                let seq = if is_plan {
-                    plan_seq(here.thread, last_seq)
-                } else {
-                    last_seq
-                };
-                Panel::Plan(run.plan_at(here.thread, seq)?)
+                let last = here.selected(cursor.call).last();
+                let step = last.map_or(0, |(member, _)| member.step);
+                Panel::Plan(run.plan_after(here.thread, step)?)
             }
             Tab::Evidence => Panel::Evidence(evidence::claims(&past)),
             Tab::Raw => {

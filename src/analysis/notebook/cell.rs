@@ -81,9 +81,8 @@ impl Notebook {
         let selected: Vec<_> = at.selected(cursor.call).collect();
         let changes_plan = at.stage.kind == StageKind::Plan
             || (selected.iter()).any(|(_, step)| step.tool().is_some_and(|it| it.changes_plan));
-        let last_seq = selected.iter().map(|(_, step)| step.last_seq()).max();
-        let plan = match last_seq.filter(|_| changes_plan) {
-            Some(seq) => self.run.plan_at(at.thread, plan_seq(at.thread, seq))?,
+        let plan = match selected.last().filter(|_| changes_plan) {
+            Some((member, _)) => self.run.plan_after(at.thread, member.step)?,
             None => None,
         };
         let view = |(member, step)| step_view(&self.run, at.thread, member, step, detail);
@@ -96,12 +95,6 @@ impl Notebook {
             steps: selected.into_iter().map(view).collect::<Result<_>>()?,
         })
     }
-}
-
-/// A plan tool's change may be recorded just after its result, but before any further step.
-pub(in crate::analysis) fn plan_seq(thread: &Thread, seq: Seq) -> Seq {
-    let later = thread.steps.partition_point(|step| step.seq <= seq);
-    (thread.steps.get(later)).map_or(thread.head, |next| next.seq.saturating_sub(1))
 }
 
 fn step_view(

@@ -9,7 +9,6 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use serde::Serialize;
 
-pub(super) use self::cell::plan_seq;
 pub use self::cell::{Cell, Detail, Note, StepView};
 pub use self::changes::{FileDiff, file_diffs};
 use super::cursor::{Cursor, Stop, Stops};
@@ -17,7 +16,7 @@ use crate::findings::{self, Finding};
 use crate::model::{Scope, Seq, Time, ToolKind, ToolStatus, TurnEnd};
 use crate::run::{Member, Run, Stage, StageKind, Step, StepKind, Thread};
 use crate::shell::TestStatus;
-use crate::text::{one_line, plural};
+use crate::text::{cut_middle, one_line, plural};
 
 const TITLE_CHARS: usize = 160;
 
@@ -187,7 +186,7 @@ pub fn step_title(step: &Step) -> String {
     match &step.kind {
         StepKind::Text { .. } => String::new(),
         StepKind::Tool(tool) if tool.is_shell => tool.subject.clone(),
-        StepKind::Tool(tool) => one_line(&format!("{} {}", tool.name, tool.subject), TITLE_CHARS),
+        StepKind::Tool(tool) => cut_middle(&format!("{} {}", tool.name, tool.subject), TITLE_CHARS),
         StepKind::StrayResult(_) => "the result of a call that was not recorded".to_owned(),
         StepKind::Plan => "plan revised".to_owned(),
         StepKind::Permission(permission) => match permission.granted {

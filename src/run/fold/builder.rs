@@ -3,10 +3,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::model::{
     Compaction, Key, ModelCall, Permission, Scope, Seq, Spend, Time, ToolKind, Usage, Voice, path,
 };
-use crate::records::marks::{CallGist, Gist, ResultGist};
+use crate::records::marks::{CallGist, Gist, ResultGist, SUBJECT_CHARS};
 use crate::run::context::Tracker;
 use crate::run::{Call, Entry, Outcome, Spot, Step, StepKind, Thread, Tool, Touch};
 use crate::shell::MayWrite;
+use crate::text::{cut_middle, relative};
 
 /// One thread while its marks are folded.
 #[derive(Default)]
@@ -359,17 +360,20 @@ impl Builder {
     }
 
     fn add_plan(&mut self, at: At) {
-        self.thread.plans.push(at.spot);
         let last_step = self.thread.steps.len().checked_sub(1);
         let maker = self.latest_tool.and_then(|(index, seq)| {
             let tool = self.tool_mut(index)?;
             (seq == at.spot.seq || (Some(index) == last_step && tool.kind == ToolKind::Plan))
-                .then_some(tool)
+                .then_some((index, tool))
         });
-        match maker {
-            Some(tool) => tool.changes_plan = true,
-            None => drop(self.push(at, StepKind::Plan, 0)),
-        }
+        let step = match maker {
+            Some((index, tool)) => {
+                tool.changes_plan = true;
+                index
+            }
+            None => self.push(at, StepKind::Plan, 0),
+        };
+        self.thread.plans.push((at.spot, step));
     }
 
     fn rewind(&mut self, at: At, to: Option<Key>) {
@@ -447,8 +451,10 @@ impl Builder {
             if let Some(call) = step.call {
                 thread.calls[call].steps.push(index);
             }
-            if let (StepKind::Tool(tool), Some(inside)) = (&mut step.kind, &inside) {
-                shorten_paths(tool, inside);
+            if let StepKind::Tool(tool) = &mut step.kind {
+                let subject = relative(root.unwrap_or_default(), &tool.subject);
+                tool.subject = cut_middle(&subject, SUBJECT_CHARS);
+                inside.iter().for_each(|inside| shorten_paths(tool, inside));
             }
         }
         thread.context = context.finish();
@@ -458,9 +464,6 @@ impl Builder {
 
 /// `inside` is the run's folder with a final slash.
 fn shorten_paths(tool: &mut Tool, inside: &str) {
-    if !tool.is_shell && tool.subject.starts_with(inside) {
-        tool.subject = tool.subject[inside.len()..].replace(&format!(", {inside}"), ", ");
-    }
     if let MayWrite::Paths(paths) = &mut tool.may_write {
         if paths
             .iter()

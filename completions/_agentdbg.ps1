@@ -246,7 +246,7 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--limit', '--limit', [CompletionResultType]::ParameterName, 'At most this many stages, or the last so many items of a tab; -1 for all')
             [CompletionResult]::new('--seq', '--seq', [CompletionResultType]::ParameterName, 'Put the cursor on the step that this record belongs to, and print it whole')
             [CompletionResult]::new('--move', '--move', [CompletionResultType]::ParameterName, 'Then move it; without --seq it starts at the first stop')
-            [CompletionResult]::new('--tab', '--tab', [CompletionResultType]::ParameterName, 'Print this tab of the inspector as of the cursor')
+            [CompletionResult]::new('--tab', '--tab', [CompletionResultType]::ParameterName, 'Print this tab of the inspector as of the cursor; with no cursor, text covers the whole run')
             [CompletionResult]::new('--stops', '--stops', [CompletionResultType]::ParameterName, 'What to stop on [default: changes,failures,permissions,tests]')
             [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder]')
             [CompletionResult]::new('--input-format', '--input-format', [CompletionResultType]::ParameterName, 'Read trace files as this format, whatever they look like')

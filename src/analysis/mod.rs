@@ -10,6 +10,7 @@ pub mod inspector;
 pub mod line_diff;
 pub mod list;
 pub mod measures;
+pub mod net;
 pub mod notebook;
 pub mod provenance;
 pub mod recover;

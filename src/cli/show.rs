@@ -58,7 +58,7 @@ pub struct Args {
     /// Then move it; without --seq it starts at the first stop
     #[arg(long = "move", value_name = "MOVES", value_delimiter = ',', conflicts_with_all = ["from", "to", "turn"], help_heading = "The cursor")]
     moves: Vec<Move>,
-    /// Print this tab of the inspector as of the cursor
+    /// Print this tab of the inspector as of the cursor; with no cursor, text covers the whole run
     #[arg(long, value_name = "NAME", ignore_case = true, conflicts_with_all = ["from", "to", "turn"], help_heading = "The cursor")]
     tab: Option<Tab>,
     #[command(flatten, next_help_heading = "The cursor")]
@@ -104,7 +104,16 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
         seq_width: widest.to_string().len(),
         is_wide: app.ui.width().is_none_or(|width| width >= 100),
     };
-    if args.seq.is_some() || args.tab.is_some() || !args.moves.is_empty() {
+    let has_cursor = args.seq.is_some() || !args.moves.is_empty();
+    if let Some(tab) = args
+        .tab
+        .filter(|tab| !has_cursor && !app.globals.json && !tab.is_of_one_step())
+    {
+        let whole = notebook.inspect_whole(thread, tab, args.limit.0)?;
+        app.ui.lines(inspector::tab(&whole, Extent::All));
+        return Ok(Exit::Done);
+    }
+    if has_cursor || args.tab.is_some() {
         at_cursor(app, args, &notebook, thread, &mut shown)?;
         app.report(&shown, |ui, shown| {
             print_cursor(

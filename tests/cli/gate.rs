@@ -17,6 +17,15 @@ fn broken(machine: &Machine, arguments: &[&str]) -> Vec<String> {
         .collect()
 }
 
+/// A copy of an example, as if by a model that no list prices.
+fn write_unpriced(machine: &Machine, example: &str) {
+    let text = std::fs::read_to_string(example).unwrap();
+    machine.write(
+        "unpriced.jsonl",
+        text.replace("claude-opus-5-6", "claude-unlisted"),
+    );
+}
+
 #[test]
 fn two_runs_part_at_the_step_after_the_failing_test() {
     let comparison = Machine::new()
@@ -131,7 +140,7 @@ fn each_rule_names_the_step_that_breaks_it() {
             &[],
         ),
         (&["--max-failures", "1"], &["max-failures failed 37"]),
-        (&["--max-cost", "5"], &["max-cost unknown null"]),
+        (&["--max-cost", "5"], &[]),
         (&["--fail-on", "denied,api-error"], &["denied failed 47"]),
         (
             &["--forbid-tool", "task*", "--require-tool", "test"],
@@ -177,7 +186,10 @@ fn each_rule_names_the_step_that_breaks_it() {
             "{rules:?}"
         );
     }
-    machine.ok(&["check", &run, "--max-cost", "5", "--allow-unknown"]);
+    write_unpriced(&machine, &run);
+    let rule = ["unpriced.jsonl", "--max-cost", "5"];
+    assert_eq!(broken(&machine, &rule), ["max-cost unknown null"]);
+    machine.ok(&[&["check", "--allow-unknown"], &rule[..]].concat());
 }
 
 #[test]
@@ -317,11 +329,12 @@ fn stats_group_and_price_what_is_recorded() {
         1
     );
 
-    machine.load(&good_run());
+    write_unpriced(&machine, &good_run());
+    machine.load("unpriced.jsonl");
     let stats = machine.json(&["stats"]);
     assert_eq!(
         json!([stats["cost"], stats["knownCost"], stats["unpricedModels"]]),
-        json!([null, 0.009, ["claude-opus-5-6"]])
+        json!([null, 0.009, ["claude-unlisted"]])
     );
     machine.write(
         "prices.json",

@@ -66,3 +66,41 @@ fn of_revisions_in_one_record_the_plan_tab_shows_none_that_is_later() {
         json!([null, "pending", "pending", "completed"])
     );
 }
+
+fn edited_thrice() -> Trace {
+    Trace::new("s")
+        .prompt("go")
+        .create("new.js", "a\nb\n")
+        .edit("unseen.js", "x\n", "y\nz\n")
+        .edit("new.js", "b\n", "c\nd\n")
+        .shell("npm test", "ok")
+        .edit("unseen.js", "z\n", "w\n")
+        .reply("done")
+}
+
+#[test]
+fn the_files_tab_gives_net_lines_as_of_the_cursor() {
+    let machine = machine_with(&edited_thrice().text());
+    let lines = |seq| {
+        let files = &machine.json(&["show", "run.jsonl", "--seq", seq, "--tab", "files"])["items"];
+        json!([column(files, "added"), column(files, "removed")])
+    };
+    assert_eq!(lines("4"), json!([[2, 2], [0, 1]]));
+    assert_eq!(lines("12"), json!([[3, 2], [0, 1]]));
+}
+
+#[test]
+fn a_tab_with_no_cursor_covers_the_whole_run_in_text() {
+    let machine = machine_with(&edited_thrice().text());
+    let tab = |name| machine.ok(&["show", "run.jsonl", "--tab", name]);
+    assert!(tab("tests").contains("$ npm test"));
+    let changes = tab("changes");
+    assert!(
+        changes.contains("+a") && changes.contains("+w"),
+        "{changes}"
+    );
+    assert_eq!(
+        machine.json(&["show", "run.jsonl", "--tab", "tests"])["items"],
+        json!([])
+    );
+}

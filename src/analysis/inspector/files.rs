@@ -4,10 +4,10 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::{Past, Reached};
-use crate::analysis::notebook::file_diffs;
+use super::Past;
+use crate::analysis::net;
 use crate::model::{Image, Scope, Seq};
-use crate::run::Effect;
+use crate::run::{Effect, Thread, Touch};
 
 /// A file, as its latest change left it.
 #[derive(Clone, Debug, Serialize)]
@@ -20,7 +20,7 @@ pub struct FileRow {
     pub seq: Seq,
     pub reads: usize,
     pub changes: usize,
-    /// Lines, in the latest change alone. Left out if they are unknown or beyond the limit.
+    /// Lines, net of all its changes. Left out if they are unknown or beyond the limit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub added: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -55,9 +55,11 @@ impl ArtifactKind {
     }
 }
 
-/// In the order in which the files were first seen, each with the step behind its row.
-fn listed<'a>(past: &Past<'a>) -> Vec<(FileRow, Reached<'a>)> {
-    let mut rows: IndexMap<&str, (FileRow, Reached<'a>), rustc_hash::FxBuildHasher> =
+type Changes<'a> = Vec<(&'a Thread, &'a Touch)>;
+
+/// In the order in which the files were first seen, each with its changes.
+fn listed<'a>(past: &Past<'a>) -> Vec<(FileRow, Changes<'a>)> {
+    let mut rows: IndexMap<&str, (FileRow, Changes<'a>), rustc_hash::FxBuildHasher> =
         IndexMap::default();
     for (thread, step) in past.since(0) {
         for (name, touch) in step
@@ -65,7 +67,7 @@ fn listed<'a>(past: &Past<'a>) -> Vec<(FileRow, Reached<'a>)> {
             .into_iter()
             .flat_map(|tool| thread.touches(tool))
         {
-            let (row, latest) = rows.entry(name).or_insert_with(|| {
+            let (row, changes) = rows.entry(name).or_insert_with(|| {
                 let row = FileRow {
                     path: name.to_owned(),
                     effect: Effect::Read,
@@ -76,7 +78,7 @@ fn listed<'a>(past: &Past<'a>) -> Vec<(FileRow, Reached<'a>)> {
                     added: None,
                     removed: None,
                 };
-                (row, (thread, step))
+                (row, Vec::new())
             });
             let is_read = touch.effect == Effect::Read;
             row.reads += usize::from(is_read);
@@ -84,8 +86,8 @@ fn listed<'a>(past: &Past<'a>) -> Vec<(FileRow, Reached<'a>)> {
             if !is_read || row.changes == 0 {
                 (row.effect, row.scope, row.seq) =
                     (touch.effect, thread.scope.clone(), touch.spot.seq);
-                *latest = (thread, step);
             }
+            changes.extend((!is_read).then_some((thread, touch)));
         }
     }
     rows.into_values().collect()
@@ -94,14 +96,13 @@ fn listed<'a>(past: &Past<'a>) -> Vec<(FileRow, Reached<'a>)> {
 pub(super) fn rows(past: &Past<'_>, limit: usize) -> Result<Vec<FileRow>> {
     let mut rows = listed(past);
     let mut changed: Vec<_> = rows.iter_mut().filter(|(row, _)| row.changes > 0).collect();
-    changed.sort_by_key(|(row, (thread, _))| thread.position(row.seq));
-    for (row, (thread, step)) in changed.into_iter().rev().take(limit) {
-        let diffs = file_diffs(past.run(), thread, step)?;
-        let diff = diffs
-            .into_iter()
-            .find(|it| it.path == row.path)
-            .and_then(|it| it.diff);
-        (row.added, row.removed) = diff.map(|diff| (diff.added, diff.removed)).unzip();
+    let position = |(thread, touch): &(&Thread, &Touch)| thread.position(touch.spot.seq);
+    changed
+        .iter_mut()
+        .for_each(|(_, changes)| changes.sort_by_key(position));
+    changed.sort_by_key(|(_, changes)| changes.last().map(position));
+    for (row, changes) in changed.into_iter().rev().take(limit) {
+        (row.added, row.removed) = net::lines(past.run(), &row.path, changes)?.unzip();
     }
     Ok(rows.into_iter().map(|(row, _)| row).collect())
 }

@@ -3,7 +3,7 @@
 mod evidence;
 mod files;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -48,6 +48,10 @@ impl Tab {
         Self::Evidence,
         Self::Raw,
     ];
+
+    pub fn is_of_one_step(self) -> bool {
+        matches!(self, Self::Evidence | Self::Raw)
+    }
 
     pub fn label(self) -> &'static str {
         match self {
@@ -133,7 +137,8 @@ struct Past<'a> {
     notebook: &'a Notebook,
     here: StageRef<'a>,
     cursor: Cursor,
-    horizon: Position,
+    /// `None` is the end of the run.
+    horizon: Option<Position>,
 }
 
 type Reached<'a> = (&'a Thread, &'a Step);
@@ -154,7 +159,9 @@ impl<'a> Past<'a> {
             let count = last_call.map_or(usize::MAX, |call| call.saturating_add(1));
             at.steps().take(count).map(move |step| (at.thread, step))
         });
-        steps.filter(move |(thread, step)| thread.position(step.last_seq()) <= horizon)
+        steps.filter(move |(thread, step)| {
+            horizon.is_none_or(|horizon| thread.position(step.last_seq()) <= horizon)
+        })
     }
 
     fn current(&self) -> impl Iterator<Item = &'a Step> {
@@ -222,14 +229,32 @@ impl Notebook {
         limit: usize,
     ) -> Result<Inspection> {
         let here = self.existing(cursor.stage)?;
-        let last_seq = self.place(cursor)?.last_seq;
         let past = Past {
             notebook: self,
             here,
             cursor,
-            horizon: here.thread.position(last_seq),
+            horizon: Some(here.thread.position(self.place(cursor)?.last_seq)),
         };
-        let run = past.run();
+        past.tab(tab, first, limit)
+    }
+
+    /// One tab, for all that the run did. The plan is the last one of `thread`.
+    pub fn inspect_whole(&self, thread: &Thread, tab: Tab, limit: usize) -> Result<Inspection> {
+        let is_fit = |at: &StageRef<'_>| tab != Tab::Plan || at.thread.index == thread.index;
+        let here = self.all().rfind(is_fit).context("the run has no steps")?;
+        let past = Past {
+            notebook: self,
+            here,
+            cursor: Cursor::on(here.index),
+            horizon: None,
+        };
+        past.tab(tab, 0, limit)
+    }
+}
+
+impl Past<'_> {
+    fn tab(&self, tab: Tab, first: usize, limit: usize) -> Result<Inspection> {
+        let (run, here, cursor) = (self.run(), self.here, self.cursor);
         let mut omitted = 0;
         let panel = match tab {
             Tab::Changes => {
@@ -237,16 +262,16 @@ impl Notebook {
                     step.tool().is_some_and(|tool| thread.changes_files(tool))
                 };
                 let mut diffs = Vec::new();
-                for (thread, step) in newest(past.since(first).filter(changes), limit, &mut omitted)
+                for (thread, step) in newest(self.since(first).filter(changes), limit, &mut omitted)
                 {
                     diffs.extend(file_diffs(run, thread, step)?);
                 }
                 Panel::Changes(diffs)
             }
-            Tab::Files => Panel::Files(files::rows(&past, limit)?),
-            Tab::Artifacts => Panel::Artifacts(files::artifacts(&past, limit)?),
+            Tab::Files => Panel::Files(files::rows(self, limit)?),
+            Tab::Artifacts => Panel::Artifacts(files::artifacts(self, limit)?),
             Tab::Tests => {
-                let tests: Vec<_> = past
+                let tests: Vec<_> = self
                     .since(0)
                     .filter(|(_, step)| step.runs_tests())
                     .collect();
@@ -257,7 +282,7 @@ impl Notebook {
             }
             Tab::Terminal => {
                 let is_shell = |(_, step): &Reached<'_>| step.tool().is_some_and(|it| it.is_shell);
-                let commands = newest(past.since(0).filter(is_shell), limit, &mut omitted);
+                let commands = newest(self.since(0).filter(is_shell), limit, &mut omitted);
                 let rows = commands
                     .into_iter()
                     .map(|command| command_row(run, command, true));
@@ -268,10 +293,10 @@ impl Notebook {
                 let step = last.map_or(0, |(member, _)| member.step);
                 Panel::Plan(run.plan_after(here.thread, step)?)
             }
-            Tab::Evidence => Panel::Evidence(evidence::claims(&past)),
+            Tab::Evidence => Panel::Evidence(evidence::claims(self)),
             Tab::Raw => {
                 let seqs: std::collections::BTreeSet<Seq> =
-                    past.current().flat_map(Step::seqs).collect();
+                    self.current().flat_map(Step::seqs).collect();
                 let seqs = newest(seqs.into_iter(), limit, &mut omitted);
                 let records = seqs
                     .into_iter()

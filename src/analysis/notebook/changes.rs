@@ -69,7 +69,13 @@ fn attempted(run: &Run, thread: &Thread, step: &Step) -> Result<Vec<FileDiff>> {
     Ok(diffs.collect())
 }
 
-fn applied(run: &Run, thread: &Thread, name: &str, touches: &[&Touch]) -> Result<Option<FileDiff>> {
+/// The diff that one step made with these touches of a file.
+pub fn applied(
+    run: &Run,
+    thread: &Thread,
+    name: &str,
+    touches: &[&Touch],
+) -> Result<Option<FileDiff>> {
     let (Some(first), Some(last)) = (touches.first(), touches.last()) else {
         return Ok(None);
     };
@@ -92,17 +98,8 @@ fn applied(run: &Run, thread: &Thread, name: &str, touches: &[&Touch]) -> Result
         return Ok(Some(view));
     }
 
-    let before = match changes.first().and_then(|change| change.before.as_ref()) {
-        Some(content) => FileState::holding(content),
-        None if first.effect == Effect::Created => FileState::absent(),
-        None => run.file_before(thread, name, first)?,
-    };
-    let mut after = before.clone();
-    for &touch in touches {
-        let (seq, kind) = (touch.spot.seq, MomentKind::Touch(touch));
-        run.advance(&mut after, &Moment { thread, seq, kind })?;
-    }
-    match (whole_text(&before), whole_text(&after)) {
+    let (before, after) = ends(run, thread, name, touches)?;
+    match (before.whole_text(), after.whole_text()) {
         (Some(old), Some(new)) => {
             view.diff = Some(LineDiff::between(old, new));
             view.evidence = before.evidence.max(after.evidence);
@@ -120,9 +117,27 @@ fn applied(run: &Run, thread: &Thread, name: &str, touches: &[&Touch]) -> Result
     Ok(Some(view))
 }
 
-/// An absent file compares as empty.
-fn whole_text(state: &FileState) -> Option<&str> {
-    (state.content.as_deref()).or((state.exists == Some(false)).then_some(""))
+/// A file just before and just after one step's touches of it.
+pub fn ends(
+    run: &Run,
+    thread: &Thread,
+    name: &str,
+    touches: &[&Touch],
+) -> Result<(FileState, FileState)> {
+    let Some(first) = touches.first() else {
+        return Ok(Default::default());
+    };
+    let before = match run.file_change(thread, first)?.before {
+        Some(content) => FileState::holding(content),
+        None if first.effect == Effect::Created => FileState::absent(),
+        None => run.file_before(thread, name, first)?,
+    };
+    let mut after = before.clone();
+    for &touch in touches {
+        let (seq, kind) = (touch.spot.seq, MomentKind::Touch(touch));
+        run.advance(&mut after, &Moment { thread, seq, kind })?;
+    }
+    Ok((before, after))
 }
 
 /// Whether the change alone gives its line numbers and context, so that no history need be read.

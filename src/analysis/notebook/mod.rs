@@ -11,6 +11,7 @@ use serde::Serialize;
 
 pub use self::cell::{Cell, Detail, Note, StepView};
 pub use self::changes::{FileDiff, file_diffs};
+pub(super) use self::changes::{applied, ends};
 use super::cursor::{Cursor, Stop, Stops};
 use crate::findings::{self, Finding};
 use crate::model::{Scope, Seq, Time, ToolKind, ToolStatus, TurnEnd};

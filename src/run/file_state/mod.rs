@@ -36,6 +36,11 @@ impl FileState {
         }
     }
 
+    /// For a diff, in which an absent file is an empty one.
+    pub fn whole_text(&self) -> Option<&str> {
+        (self.content.as_deref()).or((self.exists == Some(false)).then_some(""))
+    }
+
     fn unknown(exists: Option<bool>, reason: &str) -> Self {
         Self {
             exists,

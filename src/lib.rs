@@ -18,6 +18,7 @@ mod redact;
 mod run;
 mod shell;
 mod space;
+mod sqlite;
 mod store;
 mod term;
 mod text;

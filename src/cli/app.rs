@@ -43,6 +43,9 @@ pub struct Globals {
     /// Do not first pick up changes in the agents' folders
     #[arg(long, global = true)]
     pub no_refresh: bool,
+    /// Say on stderr why each file was taken or passed over
+    #[arg(long, global = true)]
+    pub verbose: bool,
     /// When to use colour
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub color: clap::ColorChoice,
@@ -59,6 +62,7 @@ pub struct App {
 impl App {
     pub fn new(globals: Globals) -> Self {
         Ui::set_colour(globals.color);
+        Ui::start_log(globals.verbose);
         Self {
             ui: Ui::default(),
             globals,
@@ -142,25 +146,18 @@ impl App {
         self.read_fresh(|store| Ok(store.clone()))
     }
 
-    /// Reads one state of the [`fresh_store`](Self::fresh_store). `read` starts at once, and is run again if
-    /// the store turns out to be behind.
+    /// Reads one state of the [`fresh_store`](Self::fresh_store).
     pub fn read_fresh<T>(&self, read: impl Fn(&Store) -> Result<T>) -> Result<T> {
         let store = self.store()?;
-        let read = || store.read_together(|| read(&store));
-        if self.globals.no_refresh || self.refreshed.set(()).is_err() {
-            return read();
-        }
-        let refreshed = match ingest::read_if_fresh(&store, read) {
-            Ok(Some(answer)) => return answer,
-            Ok(None) => ingest::load_changes(&store),
-            Err(error) => Err(error),
-        };
-        if let Err(error) = refreshed {
+        if !self.globals.no_refresh
+            && self.refreshed.set(()).is_ok()
+            && let Err(error) = ingest::refresh(&store)
+        {
             self.ui.warn(format_args!(
                 "the newest changes were not picked up: {error:#}"
             ));
         }
-        read()
+        store.read_together(|| read(&store))
     }
 
     /// For a server: opens the store anew each time, since it may be made or grow while we run.

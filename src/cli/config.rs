@@ -96,10 +96,10 @@ impl Config {
 
 impl File {
     fn read(path: PathBuf, allowed: &[&str]) -> Result<Self> {
-        let text = std::fs::read_to_string(&path)
+        let text = crate::ingest::read_text(&path)
+            .map(|(text, _)| text)
             .with_context(|| format!("cannot read {}", path.display()))?;
         let table: Table = text
-            .trim_start_matches('\u{FEFF}')
             .parse()
             .with_context(|| format!("{} is not valid TOML", path.display()))?;
         if let Some(key) = table.keys().find(|key| !allowed.contains(&key.as_str())) {

@@ -42,6 +42,9 @@ use clap::{FromArgMatches, Parser, Subcommand};
 
 use app::{App, Globals};
 
+/// Each worker of a load holds a run's marks, about 10 MB, and more of them would queue for the one writer.
+const MAX_WORKERS: usize = 6;
+
 /// A debugger for AI agent runs: what happened at any step, what the model saw, and what the files held
 #[derive(Parser)]
 #[command(version, max_term_width = 110)]
@@ -128,6 +131,10 @@ pub fn main() -> ExitCode {
 }
 
 fn run(app: &mut App, command: Command) -> Result<Exit> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(cores.min(MAX_WORKERS))
+        .build_global()?;
     match command {
         Command::Load(args) => load::run(app, args),
         Command::List(args) => list::run(app, args),

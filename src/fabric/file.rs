@@ -1,27 +1,17 @@
 //! Opening a space file where it lies, without changing it or leaving anything beside it.
 
 use std::cell::OnceCell;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
-use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::Connection;
 
-const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
-const URI_PATH: &AsciiSet = &CONTROLS.add(b'%').add(b'?').add(b'#');
-const LOCKLESS_VFS: &str = if cfg!(windows) {
-    "win32-none"
-} else {
-    "unix-none"
-};
+use crate::sqlite::{self, InUse};
 
 /// One Fabric space, as it was when it was opened: a writer's later commits stay unseen.
 pub struct SpaceFile {
     pub(super) db: Connection,
+    _in_use: InUse,
     path: PathBuf,
     pub(super) inferred_did: OnceCell<Option<String>>,
 }
@@ -29,7 +19,7 @@ pub struct SpaceFile {
 impl SpaceFile {
     pub fn open(path: &Path) -> Result<Self> {
         let open = || {
-            let db = connect(path)?;
+            let (db, _in_use) = sqlite::open_read_only(path)?;
             ensure!(
                 has_space_tables(&db)?,
                 "it is a SQLite database without Fabric's `commit` and `revision` tables"
@@ -40,6 +30,7 @@ impl SpaceFile {
             db.query_row("SELECT count(*) FROM branch", [], |_| Ok(()))?;
             anyhow::Ok(Self {
                 db,
+                _in_use,
                 path: path.to_owned(),
                 inferred_did: OnceCell::new(),
             })
@@ -50,8 +41,8 @@ impl SpaceFile {
     /// Whether the file is a SQLite database with Fabric's tables.
     pub fn recognises(path: &Path) -> bool {
         path.is_file()
-            && connect(path)
-                .and_then(|db| has_space_tables(&db))
+            && sqlite::open_read_only(path)
+                .and_then(|(db, _)| has_space_tables(&db))
                 .unwrap_or(false)
     }
 
@@ -75,47 +66,6 @@ impl SpaceFile {
         ensure!(verdict == "ok", "{}", verdict.replace('\n', " "));
         Ok(())
     }
-}
-
-/// SQLite makes `-wal` and `-shm` files even for a reader, or fails where it cannot, so a database in
-/// WAL mode is opened in the way that needs no more files than there are.
-fn connect(path: &Path) -> Result<Connection> {
-    let path = path.canonicalize()?;
-    let mut header = Vec::new();
-    File::open(&path)?.take(20).read_to_end(&mut header)?;
-    ensure!(
-        header.starts_with(SQLITE_MAGIC),
-        "it is not a SQLite database"
-    );
-    let beside = |suffix| {
-        let mut name = path.clone().into_os_string();
-        name.push(suffix);
-        Path::new(&name).exists()
-    };
-    let uses_wal = header.get(18) == Some(&2);
-    let orphaned_log = uses_wal && beside("-wal") && !beside("-shm");
-    let options = match (uses_wal && !beside("-wal"), orphaned_log) {
-        (true, _) => "immutable=1".into(),
-        (_, true) => format!("vfs={LOCKLESS_VFS}"),
-        _ => "mode=ro".into(),
-    };
-    let uri = format!(
-        "file:{}?{options}",
-        percent_encode(path.as_os_str().as_encoded_bytes(), URI_PATH)
-    );
-    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
-        | OpenFlags::SQLITE_OPEN_URI
-        | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let db = Connection::open_with_flags(uri, flags)?;
-    db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    db.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
-    db.busy_timeout(Duration::from_secs(5))?;
-    if orphaned_log {
-        // Keeps the log's index in memory.
-        db.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
-    }
-    db.execute_batch("PRAGMA temp_store = MEMORY")?;
-    Ok(db)
 }
 
 fn has_table(db: &Connection, table: &str) -> Result<bool> {

@@ -20,6 +20,7 @@ mod recent;
 pub mod recognise;
 pub mod record;
 mod rpc;
+mod source;
 mod tools;
 mod wire;
 
@@ -28,6 +29,7 @@ use std::path::{Path, PathBuf};
 
 pub use reader::{Facts, Reader, Resumable, resume};
 use recent::Recent;
+pub use source::{DatabaseLayout, Folder, FolderLayout, Member, Offer, Pick, Records};
 
 use crate::model::{Fact, Key, Request, Scope, Seq};
 
@@ -73,6 +75,10 @@ pub struct Format {
     /// A document's items state their own seqs: each stands at its own, with empty ones between, and
     /// they are stored as the lines of a log.
     pub numbered: bool,
+    /// The fields that tell a document's items apart, the first that is there. A dot leads into an object.
+    pub item_ids: &'static [&'static str],
+    pub database: Option<DatabaseLayout>,
+    pub folder: Option<FolderLayout>,
     /// The folders or files in which the installed agent keeps its traces.
     pub homes: fn(&Environment<'_>) -> Vec<PathBuf>,
     /// Files that may belong to the same run as this log: subagents' logs, and side files.
@@ -98,11 +104,27 @@ impl Format {
             reader: resume::<R>,
             shape: Shape::Log,
             numbered: false,
+            item_ids: &[],
+            database: None,
+            folder: None,
             homes: |_| Vec::new(),
             companions: None,
             side_facts: None,
             requests: None,
         }
+    }
+
+    /// What stays the same when an item is saved again with other text.
+    pub fn item_id(&self, item: &[u8]) -> Option<Key> {
+        self.item_ids.first()?;
+        let item = fields::Fields::of(str::from_utf8(item).ok()?);
+        self.item_ids.iter().find_map(|path| {
+            let id = match path.split_once('.') {
+                Some((outer, inner)) => item.get(outer).fields().get(inner),
+                None => item.get(path),
+            };
+            id.is_present().then(|| Key::of(path).and(id.source()))
+        })
     }
 }
 
@@ -128,12 +150,35 @@ pub enum Writing {
 pub enum Shape {
     /// Each value is a record, and a file is one conversation.
     Log,
-    /// Each value is a record, and a file may hold several conversations. The function says whose each
-    /// record is, looking at no later record than it must; `None` is a record that they all share.
-    SharedLog(fn(&[&str]) -> Vec<Option<Identity>>),
+    /// Each value is a record, and a file may hold several conversations.
+    SharedLog(fn() -> Owners),
     /// The records are items inside the values: messages, parts, spans. The function may decline with
     /// `Ok(None)` when this file is a plain log after all.
     Document(fn(&[&str]) -> anyhow::Result<Option<Vec<Items>>>),
+}
+
+/// Is handed a log's records in order, and says whose each is.
+pub type Owners = Box<dyn FnMut(&str) -> Owner>;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Owner {
+    One(Identity),
+    All,
+    /// That of the record before, or at the start the first conversation.
+    Same,
+}
+
+/// For a log in which only some records name a conversation. What comes before the first is shared.
+fn owners_by_openings(opened: fn(&str) -> Option<String>) -> Owners {
+    let mut is_open = false;
+    Box::new(move |record| match opened(record) {
+        Some(id) => {
+            is_open = true;
+            Owner::One(Identity::of(Some(id)))
+        }
+        None if is_open => Owner::Same,
+        None => Owner::All,
+    })
 }
 
 /// Which conversation a source belongs to, and as whose records.
@@ -166,6 +211,8 @@ pub struct Environment<'a> {
     pub home: &'a Path,
     /// The value of an environment variable that is set and not empty.
     pub variable: &'a dyn Fn(&str) -> Option<PathBuf>,
+    /// The names in a folder, in order.
+    pub names_in: &'a dyn Fn(&Path) -> Vec<String>,
 }
 
 /// Where a log's companions may be. The loader lists the folders, follows no link out of them, and

@@ -20,7 +20,7 @@ pub trait Reader: Default + Serialize + DeserializeOwned + Send + 'static {
 /// A reader of any format.
 pub trait Resumable: Send {
     fn read(&mut self, record: &str, out: &mut Facts) -> serde_json::Result<()>;
-    fn checkpoint(&self) -> Vec<u8>;
+    fn checkpoint(&self) -> postcard::Result<Vec<u8>>;
 }
 
 impl<R: Reader> Resumable for R {
@@ -28,8 +28,8 @@ impl<R: Reader> Resumable for R {
         Reader::read(self, record, out)
     }
 
-    fn checkpoint(&self) -> Vec<u8> {
-        postcard::to_stdvec(self).unwrap_or_default()
+    fn checkpoint(&self) -> postcard::Result<Vec<u8>> {
+        postcard::to_stdvec(self)
     }
 }
 
@@ -105,7 +105,8 @@ pub fn read_all<'a>(
     let mut reader = (format.reader)(None).unwrap();
     let mut events = Vec::new();
     for (seq, record) in (1..).zip(records) {
-        reader = (format.reader)(Some(&reader.checkpoint())).expect("a checkpoint restores");
+        reader =
+            (format.reader)(Some(&reader.checkpoint().unwrap())).expect("a checkpoint restores");
         let mut out = Facts::new(seq, Scope::MAIN);
         reader.read(record, &mut out).unwrap();
         events.append(&mut out.events);

@@ -2,118 +2,160 @@
 
 use std::io::Read;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 
 use super::matching::{Place, length_of, pieces_of};
-use super::{DamagedRecord, Loader};
+use super::{Content, DamagedRecord, Loader};
+use crate::formats::recognise::MAX_RECORD;
 use crate::formats::record;
 use crate::model::Seq;
-use crate::records::{Archive, Indexed, Lane, index_chunk, line_ranges};
+use crate::records::{Archive, Decoder, Indexed, Lane, index_chunk, line_ranges};
 use crate::store::{Chunk, ChunkIndex, Source, Tail, pack};
 
 /// A chunk ends with the line that reaches this size.
 const CHUNK_BYTES: usize = 384 << 10;
 /// Past the chunk's size, reading goes on in steps of this many bytes until a line ends.
 const READ_STEP: u64 = 16 << 10;
-/// The longest real records, with images in them, have about 100 MB.
-const MAX_RECORD: usize = 512 << 20;
+
+/// The end of a source while it is added to.
+struct End<'a> {
+    /// The name of its file.
+    name: &'a str,
+    /// The chunk that is being filled, its bytes so far, and a decoder in the state in which it starts.
+    chunk: Chunk,
+    buffer: Vec<u8>,
+    decoder: Decoder,
+    first_new_seq: Seq,
+}
 
 impl Loader<'_> {
-    /// Adds bytes to the end of a source. A last chunk with room left, or with an open line, is
-    /// written again, so that a source loaded in pieces is stored just as one loaded at once.
+    /// Adds the content from `start` on to the end of a source. A last chunk with room left, or with an
+    /// open line, is written again, so that a source loaded in pieces is stored just as one loaded at once.
     pub(super) fn append(
         &self,
         archive: &Archive,
         source: &Source,
         name: &str,
-        mut new: impl Read,
+        (content, mut start): (&Content<'_>, u64),
     ) -> Result<()> {
         let lane = lane_of(archive, source)?;
         let pieces = pieces_of(archive, source);
+        let mut stretches = content.stretches(start).peekable();
+        let follows_on = stretches.peek().is_some_and(|first| first.start == start);
         let is_open = |chunk: &&Chunk| {
-            chunk.source == source.pk
+            follows_on
+                && chunk.source == source.pk
                 && !chunk.is_rewind()
                 && (chunk.length < CHUNK_BYTES as u64 || chunk.tail != Tail::Ended)
         };
-        let (mut chunk, mut decoder, mut buffer) = match lane.chunks.last().filter(is_open) {
+        let (chunk, decoder, buffer) = match lane.chunks.last().filter(is_open) {
             Some(open) => (
                 open.clone(),
                 archive.decoder_at(&lane.scope, open)?,
                 self.writer.chunk_bytes(open)?,
             ),
             None => {
-                let line = pieces
-                    .last()
-                    .map_or(1, |last| last.chunk.first_line + last.records);
-                let chunk = empty_chunk(
-                    source,
-                    lane.next_seq(),
-                    Place {
-                        line,
-                        offset: length_of(&pieces),
-                    },
-                );
+                let place = Place {
+                    line: pieces
+                        .last()
+                        .map_or(1, |last| last.chunk.first_line + last.records),
+                    offset: length_of(&pieces),
+                };
+                let chunk = empty_chunk(source.pk, lane.next_seq(), place);
                 (chunk, archive.decoder_after(lane, Seq::MAX)?, Vec::new())
             }
         };
-        let first_new_seq = lane.head() + 1;
+        let mut end = End {
+            name,
+            chunk,
+            buffer,
+            decoder,
+            first_new_seq: lane.head() + 1,
+        };
+        for stretch in stretches {
+            // The blank lines of a gap take their seqs, but no room.
+            let gap = stretch.start - std::mem::replace(&mut start, stretch.end);
+            end.chunk.first_seq += gap;
+            end.chunk.first_line += gap;
+            end.chunk.start += gap;
+            self.extend(&mut end, content.reader(stretch))?;
+        }
+        Ok(())
+    }
 
+    fn extend(&self, end: &mut End<'_>, mut new: impl Read) -> Result<()> {
         loop {
-            let length = fill(&mut buffer, &mut new)
-                .with_context(|| format!("at line {} or soon after", chunk.first_line))?;
-            let bytes = &buffer[..length];
+            let filled = fill(&mut end.buffer, &mut new)
+                .with_context(|| format!("at line {} or soon after", end.chunk.first_line))?;
+            let (Filled::Chunk(length) | Filled::TooLong(length)) = filled;
+            let bytes = &end.buffer[..length];
             let Some(last_line) = line_ranges(bytes).last().map(|range| &bytes[range]) else {
                 return Ok(());
             };
-            let gained = (length as u64).saturating_sub(chunk.length);
-            chunk = Chunk {
-                records: line_ranges(bytes).count() as u64,
-                length: length as u64,
-                tail: tail_of(last_line),
-                ..chunk
-            };
-            let Indexed {
-                index,
-                damage,
-                unknown,
-            } = index_chunk(&mut decoder, &chunk, bytes)?;
-            let packed = pack(bytes)?;
-            chunk.hash = packed.hash;
-            // SQLite copies what it stores, so a very long record is let go first.
-            buffer.drain(..length);
-            buffer.shrink_to(4 * CHUNK_BYTES);
-            self.writer.put_chunk(&chunk, &packed.zstd, &index)?;
-
-            let mut report = self.report();
-            report.damaged.extend(
-                damage
-                    .into_iter()
-                    .filter(|(seq, _)| *seq >= first_new_seq)
-                    .map(|(seq, damage)| DamagedRecord {
-                        path: name.to_owned(),
-                        line: chunk.first_line + (seq - chunk.first_seq),
-                        cause: damage.cause,
-                        recovered: damage.recovered,
-                    }),
-            );
-            for (_, kind) in unknown.into_iter().filter(|(seq, _)| *seq >= first_new_seq) {
-                *report.unknown.entry(kind).or_default() += 1;
+            if let Filled::TooLong(_) = filled {
+                self.store_chunk(end, length, Tail::Partial)?;
+                bail!(
+                    "the record at line {} is longer than {} MiB; only the lines before it were loaded",
+                    end.chunk.first_line - 1,
+                    MAX_RECORD >> 20
+                );
             }
-            drop(report);
-            self.options
-                .progress
-                .inspect(|progress| progress.advance(gained));
-            self.commit_now_and_then()?;
-
-            chunk = empty_chunk(
-                source,
-                chunk.next_seq(),
-                Place {
-                    line: chunk.first_line + chunk.records,
-                    offset: chunk.start + chunk.length,
-                },
-            );
+            let tail = tail_of(last_line);
+            self.store_chunk(end, length, tail)?;
         }
+    }
+
+    /// Stores the start of the buffer, and begins the next chunk.
+    fn store_chunk(&self, end: &mut End<'_>, length: usize, tail: Tail) -> Result<()> {
+        let bytes = &end.buffer[..length];
+        let gained = (length as u64).saturating_sub(end.chunk.length);
+        let packed = pack(bytes)?;
+        let chunk = Chunk {
+            records: line_ranges(bytes).count() as u64,
+            length: length as u64,
+            tail,
+            hash: packed.hash,
+            ..end.chunk
+        };
+        let Indexed {
+            index,
+            damage,
+            unknown,
+        } = index_chunk(&mut end.decoder, &chunk, bytes)?;
+        // SQLite copies what it stores, so a very long record is let go first.
+        end.buffer.drain(..length);
+        end.buffer.shrink_to(4 * CHUNK_BYTES);
+        self.writer.put_chunk(&chunk, &packed.zstd, &index)?;
+
+        let mut report = self.report();
+        for (seq, damage) in damage
+            .into_iter()
+            .filter(|(seq, _)| *seq >= end.first_new_seq)
+        {
+            report.damaged.push(DamagedRecord {
+                path: end.name.to_owned(),
+                line: chunk.first_line + (seq - chunk.first_seq),
+                cause: damage.cause,
+                recovered: damage.recovered,
+            });
+        }
+        for (_, kind) in unknown
+            .into_iter()
+            .filter(|(seq, _)| *seq >= end.first_new_seq)
+        {
+            *report.unknown.entry(kind).or_default() += 1;
+        }
+        drop(report);
+        self.options
+            .progress
+            .inspect(|progress| progress.advance(gained));
+
+        let next = Place {
+            line: chunk.first_line + chunk.records,
+            offset: chunk.start + chunk.length,
+        };
+        end.chunk = empty_chunk(chunk.source, chunk.next_seq(), next);
+        self.commit_now_and_then()
     }
 
     /// Records that a source no longer holds what it held from `place` on.
@@ -122,7 +164,7 @@ impl Loader<'_> {
         let chunk = Chunk {
             records: 1,
             hash: packed.hash,
-            ..empty_chunk(source, lane_of(archive, source)?.next_seq(), place)
+            ..empty_chunk(source.pk, lane_of(archive, source)?.next_seq(), place)
         };
         self.writer
             .put_chunk(&chunk, &packed.zstd, &ChunkIndex::default())
@@ -136,10 +178,10 @@ fn lane_of<'a>(archive: &'a Archive, source: &Source) -> Result<&'a Lane> {
         .context("the source is not in the store")
 }
 
-fn empty_chunk(source: &Source, first_seq: Seq, place: Place) -> Chunk {
+fn empty_chunk(source: i64, first_seq: Seq, place: Place) -> Chunk {
     Chunk {
         pk: None,
-        source: source.pk,
+        source,
         first_seq,
         records: 0,
         first_line: place.line,
@@ -160,26 +202,35 @@ fn tail_of(last_line: &[u8]) -> Tail {
     }
 }
 
-/// Reads until the buffer holds a whole chunk or all that is left, and returns that chunk's length.
-fn fill(buffer: &mut Vec<u8>, new: &mut impl Read) -> Result<usize> {
+/// How many bytes at the start of the buffer are to be stored.
+#[derive(Clone, Copy)]
+enum Filled {
+    Chunk(usize),
+    /// The lines before a record that is over the limit, and its start, which shows that the run goes on.
+    TooLong(usize),
+}
+
+/// Reads until the buffer holds a whole chunk or all that is left.
+fn fill(buffer: &mut Vec<u8>, new: &mut impl Read) -> Result<Filled> {
     let mut searched = CHUNK_BYTES - 1;
+    let mut last_line = None;
     loop {
-        if let Some(at) = buffer
-            .get(searched..)
-            .and_then(|rest| memchr::memchr(b'\n', rest))
-        {
-            return Ok(searched + at + 1);
+        let rest = buffer.get(searched..).unwrap_or_default();
+        let end = memchr::memchr(b'\n', rest).map(|at| searched + at + 1);
+        if end.unwrap_or(buffer.len()) > MAX_RECORD {
+            let find = || memchr::memrchr(b'\n', &buffer[..CHUNK_BYTES]).map_or(0, |at| at + 1);
+            if end.unwrap_or(buffer.len()) - *last_line.get_or_insert_with(find) > MAX_RECORD {
+                return Ok(Filled::TooLong(CHUNK_BYTES));
+            }
+        }
+        if let Some(end) = end {
+            return Ok(Filled::Chunk(end));
         }
         searched = searched.max(buffer.len());
-        ensure!(
-            buffer.len() <= CHUNK_BYTES + MAX_RECORD,
-            "a record is longer than {} MiB",
-            MAX_RECORD >> 20
-        );
         let wanted = CHUNK_BYTES.saturating_sub(buffer.len()) as u64 + READ_STEP;
         buffer.try_reserve(usize::try_from(wanted)?)?;
         if new.by_ref().take(wanted).read_to_end(buffer)? == 0 {
-            return Ok(buffer.len());
+            return Ok(Filled::Chunk(buffer.len()));
         }
     }
 }

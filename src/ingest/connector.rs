@@ -2,43 +2,43 @@
 
 use std::rc::Rc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
 
 use super::discover::Found;
-use super::{Added, Body, FileNote, Loader, Supply};
+use super::source::{Intake, NoTrace};
+use super::{Added, Body, Content, Loader, Supply};
 use crate::fabric::connector::{Publication, Session};
 use crate::fabric::{LATEST, SpaceFile};
 use crate::formats::{self, Format, Identity};
 use crate::index::Published;
 use crate::model::Time;
-use crate::store::Document;
+use crate::store::{Document, RunRow};
 
-impl Loader<'_> {
+impl Intake<'_> {
     /// A session that cannot be read costs no other.
-    pub(super) fn add_connector_runs(&self, found: &Found) -> Result<Vec<Added>> {
-        let file = Rc::new(SpaceFile::open(&found.path)?);
-        let connectors = file.connectors(LATEST)?;
-        ensure!(
-            !connectors.is_empty(),
-            "it is a Fabric space in which no agent connector has published; `agentdbg list` reads it in place"
-        );
-        let mut added = Vec::new();
+    pub(super) fn connector_runs(&mut self) -> Result<()> {
+        let file = Rc::new(SpaceFile::open(&self.found.path).map_err(NoTrace::since)?);
+        let connectors = file.connectors(LATEST).map_err(NoTrace::since)?;
+        if connectors.is_empty() {
+            return Err(NoTrace::since(anyhow!(
+                "it is a Fabric space in which no agent connector has published; `agentdbg list` reads it in place"
+            )));
+        }
+        log::debug!("{}: taken as a Fabric space", self.found.name);
         for roots in &connectors {
             for session in roots.sessions(&file)? {
-                match session.and_then(|session| self.add_session(&session, found)) {
-                    Ok(run) => added.extend(run),
-                    Err(error) if self.writer.has_failed() => return Err(error),
-                    Err(error) => self.report().failed.push(FileNote {
-                        path: found.name.clone(),
-                        reason: format!("{error:#}"),
-                    }),
-                }
+                let held = session
+                    .and_then(|session| self.loader.add_session(&session, self.found))
+                    .and_then(|added| added.map_or(Ok(()), |added| self.hold(&added, None)));
+                self.go_on_after(held)?;
             }
         }
-        Ok(added)
+        Ok(())
     }
+}
 
+impl Loader<'_> {
     /// Goes through the manifest's revisions that are not yet stored, so that each is one of ours.
     fn add_session(&self, session: &Session, found: &Found) -> Result<Option<Added>> {
         let name = &found.name;
@@ -48,6 +48,9 @@ impl Loader<'_> {
         while let Some(publication) = publications.next() {
             let publication =
                 publication.with_context(|| format!("session {}", session.native_id))?;
+            if publications.peek().is_some() && self.is_kept(session, &publication)? {
+                continue;
+            }
             let driver = publication
                 .field("driver")
                 .or_else(|| session.field("driver"));
@@ -56,7 +59,7 @@ impl Loader<'_> {
                 name,
                 format: format_of(driver.as_deref())?,
                 identity: &identity,
-                body: Body::Items(&items),
+                body: Body::Items(&Content::of_lines(&items)),
                 transforms: &["taken from a Fabric space, with links resolved".to_owned()],
                 asked_for: found.asked_for,
             };
@@ -75,17 +78,35 @@ impl Loader<'_> {
         Ok(latest)
     }
 
-    /// Says whether this revision was new to the catalog.
-    fn keep_manifest(&self, added: &Added, publication: &Publication, name: &str) -> Result<bool> {
-        let entity = format!("manifest:{}", added.run.id);
-        let document = Document::in_catalog(&entity);
-        let manifest = publication.to_json();
-        for revision in self.writer.revisions(document.journal, Some(&entity))? {
-            if self.writer.document(document, Some(revision.seq))?.as_ref() == Some(&manifest) {
-                return Ok(false);
+    /// Its items must not be offered again: they would look like a change back.
+    fn is_kept(&self, session: &Session, publication: &Publication) -> Result<bool> {
+        for run in self.writer.runs_with_native_id(&session.native_id)? {
+            if self.has_manifest(&run, &publication.to_json())? {
+                return Ok(true);
             }
         }
-        self.writer.revise(document, Some(&manifest), name)?;
+        Ok(false)
+    }
+
+    fn has_manifest(&self, run: &RunRow, manifest: &Value) -> Result<bool> {
+        let entity = format!("manifest:{}", run.id);
+        let document = Document::in_catalog(&entity);
+        for revision in self.writer.revisions(document.journal, Some(&entity))? {
+            if self.writer.document(document, Some(revision.seq))?.as_ref() == Some(manifest) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Says whether this revision was new to the catalog.
+    fn keep_manifest(&self, added: &Added, publication: &Publication, name: &str) -> Result<bool> {
+        let (entity, manifest) = (format!("manifest:{}", added.run.id), publication.to_json());
+        if self.has_manifest(&added.run, &manifest)? {
+            return Ok(false);
+        }
+        self.writer
+            .revise(Document::in_catalog(&entity), Some(&manifest), name)?;
         self.writer.mark_stale(added.run.pk)?;
         Ok(true)
     }

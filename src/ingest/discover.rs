@@ -1,17 +1,21 @@
-//! Finding the files to load.
+//! Finding the sources to load.
 
-use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
+use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::FileNote;
-use crate::formats::{self, Companions, Environment};
-use crate::model::parallel;
+use anyhow::bail;
+use rustc_hash::FxHashMap;
+use walkdir::{DirEntry, WalkDir};
+
+use super::{FileNote, STDIN};
+use crate::formats::{self, Companions, Environment, Folder, Member};
+use crate::model::Key;
+use crate::sqlite;
 use crate::store::FileStamp;
 
-/// A file that may be a trace.
-#[derive(Clone, Debug)]
+/// A file that may be a trace, or a folder that has some format's layout.
+#[derive(Clone, Debug, Default)]
 pub struct Found {
     pub path: PathBuf,
     /// The path as the store knows it.
@@ -20,58 +24,59 @@ pub struct Found {
     pub stamp: Option<FileStamp>,
     pub asked_for: bool,
     pub is_link: bool,
+    /// The files of such a folder.
+    pub members: Option<Vec<Member>>,
 }
 
 impl Found {
-    fn new(path: PathBuf, metadata: &Metadata, asked_for: bool) -> Self {
-        let stamp = metadata.is_file().then(|| stamp_with_log(&path, metadata));
-        let name = if stamp.is_some() {
-            path.to_string_lossy().into_owned()
-        } else {
-            super::STDIN.to_owned()
-        };
+    fn file(path: PathBuf, stamp: FileStamp) -> Self {
         Self {
+            name: path.to_string_lossy().into_owned(),
             path,
-            name,
-            stamp,
-            asked_for,
-            is_link: false,
+            stamp: Some(stamp),
+            ..Self::default()
         }
     }
-}
 
-/// Of a file or a folder; `None` if there is none.
-pub fn stamp_of(path: &Path) -> Option<FileStamp> {
-    fs::metadata(path)
-        .ok()
-        .map(|metadata| stamp_with_log(path, &metadata))
-}
-
-/// A database's newest rows are in its log.
-fn stamp_with_log(path: &Path, metadata: &Metadata) -> FileStamp {
-    let own = stamp(metadata);
-    let name = path.as_os_str().as_encoded_bytes();
-    let is_database = name.ends_with(b".db") || name.ends_with(b".sqlite");
-    match is_database.then(|| fs::metadata(format!("{}-wal", path.display()))) {
-        Some(Ok(log)) if log.len() > 0 => FileStamp {
-            size: own.size + log.len(),
-            modified: own.modified.max(stamp(&log).modified),
-        },
-        _ => own,
+    /// Its path from a folder that it is in, with `/` between names.
+    fn name_within(&self, folder: &Path) -> String {
+        let parts = self.path.strip_prefix(folder).into_iter().flatten();
+        Vec::from_iter(parts.map(|part| part.to_string_lossy())).join("/")
     }
 }
 
-fn stamp(metadata: &Metadata) -> FileStamp {
-    let since_epoch = metadata
-        .modified()
+fn stamp(size: u64, modified: io::Result<SystemTime>) -> FileStamp {
+    let since_epoch = modified
         .ok()
         .and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     FileStamp {
-        size: metadata.len(),
+        size,
         modified: since_epoch
             .and_then(|since| since.as_nanos().try_into().ok())
             .unwrap_or(0),
     }
+}
+
+/// Of several files that are one source, such as a database and its log. An empty one does not count.
+fn joint_stamp(stamps: impl IntoIterator<Item = FileStamp>) -> FileStamp {
+    let filled = stamps.into_iter().filter(|stamp| stamp.size > 0);
+    filled.fold(FileStamp::default(), |all, one| FileStamp {
+        size: all.size + one.size,
+        modified: all.modified.max(one.modified),
+    })
+}
+
+/// Of the file that a path leads to, with its log if it is a database; `None` if it is no plain file.
+fn stamp_through_links(path: &Path) -> io::Result<Option<FileStamp>> {
+    let own = path.metadata()?;
+    if !own.is_file() {
+        return Ok(None);
+    }
+    let log = sqlite::beside(&path.canonicalize()?, sqlite::LOG).metadata();
+    let files = std::iter::once(own).chain(log);
+    Ok(Some(joint_stamp(
+        files.map(|file| stamp(file.len(), file.modified())),
+    )))
 }
 
 /// Where the installed agents keep their traces, whether or not there is anything there.
@@ -81,10 +86,19 @@ pub fn agent_homes() -> Vec<PathBuf> {
             .filter(|value| !value.is_empty())
             .map(PathBuf::from)
     };
+    let names_in = |folder: &Path| {
+        let entries = WalkDir::new(folder)
+            .min_depth(1)
+            .max_depth(1)
+            .sort_by_file_name();
+        let name = |entry: DirEntry| entry.file_name().to_string_lossy().into_owned();
+        entries.into_iter().flatten().map(name).collect()
+    };
     let home = dirs::home_dir().unwrap_or_default();
     let environment = Environment {
         home: &home,
         variable: &variable,
+        names_in: &names_in,
     };
     let homes: indexmap::IndexSet<PathBuf> = formats::all()
         .flat_map(|format| (format.homes)(&environment))
@@ -99,121 +113,130 @@ pub fn real_path(path: &Path) -> PathBuf {
         .unwrap_or_else(|_| path.to_owned())
 }
 
-/// What a walk came upon.
-#[derive(Default)]
-pub struct Walk {
-    /// In the order of their paths.
-    pub files: Vec<Found>,
-    /// The folders, and the links that lead to no file: where new files can turn up.
-    pub places: Vec<PathBuf>,
-    pub unreadable: Vec<FileNote>,
+/// The source at `root`, or those below it in the order of their paths.
+pub fn sources(
+    root: &Path,
+    asked_for: bool,
+    unreadable: &mut Vec<FileNote>,
+) -> io::Result<Vec<Found>> {
+    if root.is_dir() {
+        let root = root.canonicalize()?;
+        return Ok(with_folders(&root, walk(&root, usize::MAX, unreadable)));
+    }
+    let found = match stamp_through_links(root)? {
+        Some(stamp) => Found::file(root.canonicalize()?, stamp),
+        None => Found {
+            path: root.to_owned(),
+            name: STDIN.to_owned(),
+            ..Found::default()
+        },
+    };
+    Ok(vec![Found { asked_for, ..found }])
 }
 
-impl Walk {
-    /// The file at `root`, or those below it.
-    pub fn of(root: &Path, asked_for: bool) -> io::Result<Self> {
-        let metadata = fs::metadata(root)?;
-        let is_pipe = !metadata.is_dir() && !metadata.is_file();
-        let path = if is_pipe {
-            root.to_owned()
-        } else {
-            root.canonicalize()?
+/// The files below a folder. A link to a folder is never followed.
+fn walk(folder: &Path, depth: usize, unreadable: &mut Vec<FileNote>) -> Vec<Found> {
+    let is_worth_a_look = |entry: &DirEntry| {
+        let name = entry.file_name();
+        let is_skipped = entry.depth() > 0 && (name == ".git" || name == "node_modules");
+        if is_skipped {
+            log::debug!("{}: passed over by its name", entry.path().display());
+        }
+        !is_skipped
+    };
+    let entries = WalkDir::new(folder).max_depth(depth).sort_by_file_name();
+    let mut files = Vec::new();
+    for entry in entries.into_iter().filter_entry(is_worth_a_look) {
+        match entry {
+            Ok(entry) if entry.file_type().is_dir() => {}
+            Ok(entry) => match file(&entry) {
+                Ok(found) => files.push(found),
+                Err(error) => log::debug!("{}: passed over: {error}", entry.path().display()),
+            },
+            Err(error) => {
+                let cause = error.io_error();
+                let is_gone = cause.is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound);
+                unreadable.extend((!is_gone).then(|| FileNote {
+                    path: error.path().unwrap_or(folder).display().to_string(),
+                    reason: cause.map_or_else(|| error.to_string(), io::Error::to_string),
+                }));
+            }
+        }
+    }
+    add_logs(&mut files);
+    files
+}
+
+fn file(entry: &DirEntry) -> anyhow::Result<Found> {
+    let is_link = entry.path_is_symlink();
+    let stamp = if is_link {
+        stamp_through_links(entry.path())?
+    } else {
+        let file = entry.metadata()?;
+        file.is_file().then(|| stamp(file.len(), file.modified()))
+    };
+    let Some(stamp) = stamp else {
+        bail!("it is no plain file, and no link to one");
+    };
+    Ok(Found {
+        is_link,
+        ..Found::file(entry.path().to_owned(), stamp)
+    })
+}
+
+/// A database's newest rows are in its log, so it has changed when that has.
+fn add_logs(files: &mut [Found]) {
+    let log = |found: &Found| {
+        Some((
+            found.name.strip_suffix(sqlite::LOG)?.to_owned(),
+            found.stamp?,
+        ))
+    };
+    let logs: FxHashMap<String, FileStamp> = files.iter().filter_map(log).collect();
+    for found in files.iter_mut().filter(|found| !found.is_link) {
+        if let Some((own, log)) = found.stamp.zip(logs.get(&found.name)) {
+            found.stamp = Some(joint_stamp([own, *log]));
+        }
+    }
+}
+
+/// Puts each folder that has a format's layout in the place of its files.
+fn with_folders(root: &Path, mut files: Vec<Found>) -> Vec<Found> {
+    let mut members = members_of(root, &files);
+    let unread = |_: &str| bail!("a layout is told by names alone");
+    let layouts = Folder::new(&members, &unread).with_layouts();
+    let paths = Vec::from_iter(layouts.iter().map(|(.., folder)| {
+        let names = folder.path().split_terminator('/');
+        names.fold(root.to_owned(), |path, name| path.join(name))
+    }));
+    for path in paths {
+        // A walk gives the files of a folder together.
+        let start = files.partition_point(|found| found.path < path);
+        let count = files[start..].partition_point(|found| found.path.starts_with(&path));
+        let inside = &files[start..start + count];
+        members = members_of(&path, inside);
+        let stamp = joint_stamp(inside.iter().filter_map(|found| found.stamp));
+        let folder = Found {
+            members: Some(members),
+            ..Found::file(path, stamp)
         };
-        let mut walk = Self::default();
-        if !metadata.is_dir() {
-            walk.files.push(Found::new(path, &metadata, asked_for));
-            return Ok(walk);
-        }
-        // Each of its folders is walked on a core of its own.
-        for inner in parallel::map(&walk.list(path), |entry| {
-            let mut inner = Self::default();
-            inner.visit(entry.clone());
-            inner
-        }) {
-            walk.absorb(inner);
-        }
-        Ok(walk)
+        files.splice(start..start + count, [folder]);
     }
-
-    pub fn absorb(&mut self, other: Self) {
-        self.files.extend(other.files);
-        self.places.extend(other.places);
-        self.unreadable.extend(other.unreadable);
-    }
-
-    /// A link to a folder is never followed.
-    fn visit(&mut self, entry: Entry) {
-        let mut unvisited = vec![entry];
-        while let Some(entry) = unvisited.pop() {
-            match entry {
-                Entry::File(found) => self.files.push(found),
-                Entry::Folder(path) => unvisited.extend(self.list(path).into_iter().rev()),
-            }
-        }
-    }
-
-    /// In the order of their names.
-    fn list(&mut self, folder: PathBuf) -> Vec<Entry> {
-        let mut entries = Vec::new();
-        let listed = fs::read_dir(&folder).and_then(|listing| {
-            for entry in listing {
-                entries.extend(self.entry(&entry?));
-            }
-            Ok(())
-        });
-        self.unreadable.extend(listed.err().map(|error| FileNote {
-            path: folder.display().to_string(),
-            reason: error.to_string(),
-        }));
-        self.places.push(folder);
-        entries.sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()));
-        entries
-    }
-
-    fn entry(&mut self, entry: &fs::DirEntry) -> Option<Entry> {
-        let (path, kind) = (entry.path(), entry.file_type().ok()?);
-        if path
-            .file_name()
-            .is_some_and(|name| name == ".git" || name == "node_modules")
-        {
-            return None;
-        }
-        if kind.is_dir() {
-            return Some(Entry::Folder(path));
-        }
-        let is_link = kind.is_symlink();
-        let metadata = if is_link {
-            fs::metadata(&path)
-        } else {
-            entry.metadata()
-        };
-        match metadata {
-            Ok(metadata) if metadata.is_file() => Some(Entry::File(Found {
-                is_link,
-                ..Found::new(path, &metadata, false)
-            })),
-            Ok(_) => None,
-            Err(_) => {
-                self.places.push(path);
-                None
-            }
-        }
-    }
+    files
 }
 
-#[derive(Clone)]
-enum Entry {
-    File(Found),
-    Folder(PathBuf),
-}
-
-impl Entry {
-    fn path(&self) -> &Path {
-        match self {
-            Self::File(found) => &found.path,
-            Self::Folder(path) => path,
-        }
-    }
+/// Links are left out, since they could lead anywhere.
+fn members_of(folder: &Path, files: &[Found]) -> Vec<Member> {
+    let member = |found: &Found| {
+        let FileStamp { size, modified } = found.stamp.filter(|_| !found.is_link)?;
+        Some(Member {
+            name: found.name_within(folder),
+            version: Key::of(size.to_le_bytes()).and(modified.to_le_bytes()),
+        })
+    };
+    let mut members = Vec::from_iter(files.iter().filter_map(member));
+    members.sort_by(|a, b| a.name.cmp(&b.name));
+    members
 }
 
 /// The folders that were walked whole, and all that was found in them, in the order of its paths' bytes.
@@ -230,63 +253,55 @@ impl<'a> Walked<'a> {
     }
 
     /// Links are left out, since they could lead anywhere.
-    fn below(&self, folder: &Path) -> Vec<Found> {
-        let mut walk = Walk::default();
+    fn below(&self, folder: &Path, unreadable: &mut Vec<FileNote>) -> Vec<Found> {
+        let mut files = Vec::new();
         if self.folders.iter().any(|root| folder.starts_with(root)) {
             let prefix = folder.join("").to_string_lossy().into_owned();
-            let (_, rest) = self
-                .files
-                .split_at(self.files.partition_point(|found| found.name < prefix));
-            let inside = rest
-                .iter()
-                .take_while(|found| found.name.starts_with(&prefix));
-            walk.files.extend(inside.copied().cloned());
-        } else if !folder.is_symlink() {
-            walk.visit(Entry::Folder(folder.to_owned()));
+            let start = self.files.partition_point(|found| found.name < prefix);
+            let rest = self.files[start..].iter().copied();
+            files.extend(
+                rest.take_while(|found| found.name.starts_with(&prefix))
+                    .cloned(),
+            );
+        } else if folder.is_dir() && !folder.is_symlink() {
+            files = walk(folder, usize::MAX, unreadable);
         }
-        walk.files.retain(|found| !found.is_link);
-        walk.files
+        files.retain(|found| !found.is_link && found.members.is_none());
+        files
     }
-}
 
-/// The files in a run's own folder: each side file with its name, and the rest.
-pub fn own_files(
-    companions: &Companions,
-    walked: &Walked<'_>,
-) -> (Vec<(String, Found)>, Vec<Found>) {
-    let (mut side_files, mut others) = (Vec::new(), Vec::new());
-    let Some(folder) = &companions.folder else {
-        return (side_files, others);
-    };
-    for found in walked.below(folder) {
-        let parts: Vec<_> = found
-            .path
-            .strip_prefix(folder)
-            .into_iter()
-            .flatten()
-            .map(|part| part.to_string_lossy())
-            .collect();
-        let name = parts.join("/");
-        match companions.is_side_file {
-            Some(is_side_file) if is_side_file(&name) => side_files.push((name, found)),
-            _ => others.push(found),
+    /// The files in a run's own folder: each side file with its name, and the rest.
+    pub fn own_files(
+        &self,
+        companions: &Companions,
+        unreadable: &mut Vec<FileNote>,
+    ) -> (Vec<(String, Found)>, Vec<Found>) {
+        let (mut side_files, mut others) = (Vec::new(), Vec::new());
+        let Some(folder) = &companions.folder else {
+            return (side_files, others);
+        };
+        for found in self.below(folder, unreadable) {
+            let name = found.name_within(folder);
+            match companions.is_side_file {
+                Some(is_side_file) if is_side_file(&name) => side_files.push((name, found)),
+                _ => others.push(found),
+            }
         }
+        (side_files, others)
     }
-    (side_files, others)
 }
 
 /// The files worth a look in folders that a run shares with others.
 pub fn shared_files(companions: &Companions) -> Vec<Found> {
     let in_folder = |(folder, prefix): &(PathBuf, String)| {
-        let fits = |found: &Found| {
-            let name = found.path.file_name().unwrap_or_default();
-            !found.is_link && name.to_string_lossy().starts_with(prefix)
-        };
-        let entries = Walk::default().list(folder.clone()).into_iter();
-        Vec::from_iter(entries.filter_map(|entry| match entry {
-            Entry::File(found) if fits(&found) => Some(found),
-            _ => None,
-        }))
+        // What cannot be listed there need not be this run's.
+        let mut unreadable = Vec::new();
+        let mut files = walk(folder, 1, &mut unreadable);
+        for FileNote { path, reason } in unreadable {
+            log::debug!("{path}: not searched for subagents: {reason}");
+        }
+        files.retain(|found| !found.is_link && found.name_within(folder).starts_with(prefix));
+        files
     };
     companions.shared.iter().flat_map(in_folder).collect()
 }

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
+use super::content::Decompressed;
 use super::{Content, STDIN, discover};
-use crate::formats::recognise;
+use crate::text::decode;
 
 /// The document, and the name to record as its origin.
 pub fn read_document(path: &Path) -> Result<(Value, String)> {
@@ -27,12 +28,16 @@ pub fn read_text(path: &Path) -> Result<(String, String)> {
             discover::real_path(path).to_string_lossy().into_owned(),
         )
     };
-    let decompressed = content.decompressed()?;
-    if let Some(cause) = decompressed.broke_off {
-        bail!("{cause}");
-    }
-    let bytes = decompressed.content.read(0, u64::MAX)?;
-    let text = recognise::from_utf16(&bytes).unwrap_or(bytes);
-    let text = String::from_utf8(text).context("it is not UTF-8 text")?;
-    Ok((text.trim_start_matches('\u{FEFF}').to_owned(), name))
+    let content = match content.decompressed()? {
+        Some(Decompressed {
+            broke_off: Some(cause),
+            ..
+        }) => bail!("{cause}"),
+        Some(plain) => plain.content,
+        None => content,
+    };
+    let bytes = content.read(0, u64::MAX)?;
+    let decoded = decode(&bytes);
+    ensure!(!decoded.is_mended, "it is not UTF-8 text");
+    Ok((decoded.text.into_owned(), name))
 }

@@ -2,26 +2,45 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::discover::{self, Found, Walk, Walked};
-use super::parts::{Log, first_part, name_after_folder, sniff};
+use super::discover::{self, Found, Walked};
+use super::sniff::first_scope;
+use super::source::{Intake, NoTrace, identity_of, name_after_folder};
 use super::{Change, Content, FileNote, Loader};
-use crate::formats::{self, Companions, Identity};
-use crate::model::parallel;
-use crate::store::{AttachmentKind, KnownFile, RunRow, pack};
+use crate::formats::recognise::Head;
+use crate::formats::{self, Companions, Format, Identity};
+use crate::model::{Scope, Seq};
+use crate::records::{Archive, Lane};
+use crate::sqlite;
+use crate::store::{AttachmentKind, KnownFile, RunRow, Sighting, pack};
 
-/// A file, and what is known of it before it is loaded.
+type Log = (&'static Format, Identity);
+
+/// A source, and what is known of it before it is loaded.
 struct Job<'a> {
     found: &'a Found,
     is_unchanged: bool,
-    /// Set for a plain log of one conversation, and for an unchanged file of one source.
-    log: Option<Log>,
+    /// An unchanged file of one source counts as a plain log.
+    head: Option<Head>,
     side_files: Vec<(String, Found)>,
+}
+
+impl Job<'_> {
+    fn log(&self) -> Option<Log> {
+        self.head.clone()?.log()
+    }
+
+    fn unread_bytes(&self) -> u64 {
+        let stamp = self.found.stamp.filter(|_| !self.is_unchanged);
+        stamp.map_or(0, |stamp| stamp.size)
+    }
 }
 
 /// One pass over some files.
@@ -31,44 +50,43 @@ struct Pass<'a> {
     walked: Walked<'a>,
 }
 
-/// What a pass looked at.
-pub struct Seen {
-    pub walk: Walk,
-    /// The files that were loaded earlier from other places, and are still there.
-    pub elsewhere: Vec<String>,
-}
-
 impl Loader<'_> {
     /// Loads files and folders. Unless they are `asked_for`, one that does not exist is no error.
-    pub(super) fn add_paths(&self, roots: &[PathBuf], asked_for: bool) -> Result<Seen> {
-        let mut walk = Walk::default();
+    pub(super) fn add_paths(&self, roots: &[PathBuf], asked_for: bool) -> Result<()> {
+        let (mut found, mut unreadable) = (Vec::new(), Vec::new());
         for root in roots {
-            match Walk::of(root, asked_for) {
-                Ok(more) => walk.absorb(more),
-                Err(error) if asked_for => self.fail(&root.display().to_string(), &error.into()),
-                Err(_) => {}
+            match discover::sources(root, asked_for, &mut unreadable) {
+                Ok(more) => found.extend(more),
+                Err(error)
+                    if !asked_for
+                        && matches!(
+                            error.kind(),
+                            ErrorKind::NotFound | ErrorKind::NotADirectory
+                        ) =>
+                {
+                    log::debug!("{}: not there", root.display());
+                }
+                Err(error) => self.fail(&root.display().to_string(), error.into())?,
             }
         }
-        self.report().failed.append(&mut walk.unreadable);
+        self.report().failed.append(&mut unreadable);
         let roots: Vec<PathBuf> = roots.iter().map(|root| discover::real_path(root)).collect();
         let pass = Pass {
             loader: self,
             known: self.writer.known_files()?,
-            walked: Walked::of(&roots, &walk.files),
+            walked: Walked::of(&roots, &found),
         };
         let mut seen = FxHashSet::default();
-        let found = walk
-            .files
+        let distinct = found
             .iter()
             .filter(|found| seen.insert(found.path.as_os_str()));
-        let named = pass.load(&pass.plan(&Vec::from_iter(found)))?;
+        let named = pass.load(&pass.plan(&Vec::from_iter(distinct)))?;
         pass.load_subagents_beside(&named, &seen)?;
         // A bare load looks for every file that was ever loaded; any other only where it was sent.
-        let elsewhere = pass.note_deleted(|path| {
+        pass.note_deleted(|path| {
             !seen.contains(path.as_os_str())
                 && (!asked_for || roots.iter().any(|root| path.starts_with(root)))
-        })?;
-        Ok(Seen { walk, elsewhere })
+        })
     }
 }
 
@@ -82,39 +100,16 @@ impl Pass<'_> {
         })
     }
 
+    fn sighted(&self, found: &Found) -> &[Sighting] {
+        let known = self.known.get(&found.name);
+        known.map_or(&[], |known| &known.sightings)
+    }
+
     fn plan<'f>(&self, found: &[&'f Found]) -> Vec<Job<'f>> {
-        let job = |&found: &&'f Found| {
-            let is_unchanged = self.is_unchanged(found);
-            let log = match self
-                .known
-                .get(&found.name)
-                .map(|known| known.sightings.as_slice())
-            {
-                Some([only]) if is_unchanged => formats::named(&only.run.format).map(|format| {
-                    (
-                        format,
-                        Identity {
-                            native_id: only.run.native_id.clone(),
-                            scope: only.scope.clone(),
-                        },
-                    )
-                }),
-                _ if is_unchanged || found.stamp.is_none() => None,
-                _ => Content::open(&found.path)
-                    .and_then(|content| sniff(&content, self.loader.options.format))
-                    .ok()
-                    .flatten(),
-            };
-            let side_files = companions(&found.path, log.as_ref())
-                .map(|companions| discover::own_files(&companions, &self.walked).0);
-            Job {
-                found,
-                is_unchanged,
-                log,
-                side_files: side_files.unwrap_or_default(),
-            }
-        };
-        let mut jobs = parallel::map(found, job);
+        let mut jobs: Vec<Job<'_>> = found
+            .par_iter()
+            .filter_map(|found| self.job(found))
+            .collect();
         // A tool's output is not loaded as a trace, whatever it looks like.
         let claimed: FxHashSet<String> = jobs
             .iter()
@@ -125,47 +120,71 @@ impl Pass<'_> {
         jobs
     }
 
+    fn job<'f>(&self, found: &'f Found) -> Option<Job<'f>> {
+        let is_unchanged = self.is_unchanged(found);
+        if !is_unchanged && !found.asked_for && sqlite::is_in_use(&found.path) {
+            log::debug!("{}: passed over: it is part of the store", found.name);
+            return None;
+        }
+        let head = match self.sighted(found) {
+            [only] if is_unchanged => {
+                formats::named(&only.run.format).map(|format| Head::Log(format, identity_of(only)))
+            }
+            _ if is_unchanged || found.stamp.is_none() || found.members.is_some() => None,
+            // A file that cannot be read fails again, and is reported, when its turn comes.
+            _ => Content::open(&found.path)
+                .and_then(|content| content.head(self.loader.options.format))
+                .ok(),
+        };
+        let companions = head
+            .clone()
+            .and_then(Head::log)
+            .and_then(|log| companions(&found.path, &log));
+        Some(Job {
+            found,
+            is_unchanged,
+            head,
+            side_files: companions
+                .map(|it| self.own_files(&it).0)
+                .unwrap_or_default(),
+        })
+    }
+
+    fn own_files(&self, companions: &Companions) -> (Vec<(String, Found)>, Vec<Found>) {
+        let mut unreadable = Vec::new();
+        let files = self.walked.own_files(companions, &mut unreadable);
+        self.loader.report().failed.append(&mut unreadable);
+        files
+    }
+
     /// Returns the files that were asked for by name, with what each was.
     fn load(&self, jobs: &[Job<'_>]) -> Result<Vec<(PathBuf, Log)>> {
         let (mut conversations, mut rest) = (IndexMap::<_, Vec<&Job<'_>>>::new(), Vec::new());
         for job in jobs {
-            if let Some(progress) = self.loader.options.progress.filter(|_| !job.is_unchanged) {
-                progress.expect(job.found.stamp.map_or(0, |stamp| stamp.size));
-            }
-            match &job.log {
-                Some((
-                    format,
-                    Identity {
-                        native_id: Some(id),
-                        ..
-                    },
-                )) => conversations
-                    .entry((format.name, id))
-                    .or_default()
-                    .push(job),
-                _ => rest.push(job),
+            let progress = self.loader.options.progress;
+            progress.inspect(|progress| progress.expect(job.unread_bytes()));
+            match job
+                .log()
+                .and_then(|(format, it)| Some((format.name, it.native_id?)))
+            {
+                Some(conversation) => conversations.entry(conversation).or_default().push(job),
+                None => rest.push(job),
             }
         }
         // One worker has a whole conversation, parents first. The largest start first, to end together.
         let mut conversations: Vec<Vec<&Job<'_>>> = conversations.into_values().collect();
-        conversations.iter_mut().for_each(|jobs| {
-            jobs.sort_by_key(|job| {
-                job.log
-                    .as_ref()
-                    .is_some_and(|(_, identity)| !identity.scope.is_main())
-            })
+        for jobs in &mut conversations {
+            jobs.sort_by_cached_key(|job| job.log().is_some_and(|(_, it)| !it.scope.is_main()));
+        }
+        conversations.sort_by_cached_key(|jobs| {
+            std::cmp::Reverse(jobs.iter().map(|job| job.unread_bytes()).sum::<u64>())
         });
-        let unread = |job: &&Job<'_>| {
-            job.found
-                .stamp
-                .filter(|_| !job.is_unchanged)
-                .map_or(0, |stamp| stamp.size)
-        };
-        conversations
-            .sort_by_cached_key(|jobs| std::cmp::Reverse(jobs.iter().map(unread).sum::<u64>()));
-        let mut named = parallel::map(&conversations, |jobs| self.load_in_order(jobs, true));
-        named.push(self.load_in_order(&rest, false));
-        Ok(named.into_iter().collect::<Result<Vec<_>>>()?.concat())
+        let loads = conversations.iter().par_bridge();
+        let mut named: Vec<_> = loads
+            .map(|jobs| self.load_in_order(jobs, true))
+            .collect::<Result<_>>()?;
+        named.push(self.load_in_order(&rest, false)?);
+        Ok(named.concat())
     }
 
     fn load_in_order(
@@ -178,20 +197,14 @@ impl Pass<'_> {
         let mut named = Vec::new();
         for job in jobs {
             let parent = runs.last().filter(|_| is_one_conversation);
-            let run = match self.load_one(job, parent) {
-                Ok(run) => run,
-                Err(error) if loader.writer.has_failed() => return Err(error),
-                Err(error) => {
-                    loader.fail(&job.found.name, &error);
-                    None
-                }
-            };
+            let run = self
+                .load_one(job, parent)
+                .or_else(|error| loader.fail(&job.found.name, error).map(|()| None))?;
             if let Some(run) = run {
                 let format = formats::named(&run.format).filter(|_| job.found.asked_for);
-                let identity = job.log.clone().map_or_else(
-                    || Identity::of(run.native_id.clone()),
-                    |(_, identity)| identity,
-                );
+                let identity = job
+                    .log()
+                    .map_or_else(|| Identity::of(run.native_id.clone()), |(_, it)| it);
                 named.extend(format.map(|format| (job.found.path.clone(), (format, identity))));
                 runs.push(run);
             }
@@ -206,73 +219,75 @@ impl Pass<'_> {
         Ok(named)
     }
 
-    /// Returns the file's run, or its first.
+    /// Returns the source's run, or its first.
     fn load_one(&self, job: &Job<'_>, parent: Option<&RunRow>) -> Result<Option<RunRow>> {
-        let Job {
-            found,
-            is_unchanged,
-            log,
-            side_files,
-        } = job;
-        let loader = self.loader;
-        let known = self.known.get(&found.name);
-        let sighted = known
-            .map(|known| known.sightings.as_slice())
-            .unwrap_or_default();
-        let (run, skipped) = if *is_unchanged {
-            sighted
-                .iter()
-                .for_each(|sighting| loader.report().note(&sighting.run, Change::Unchanged));
-            (
-                sighted.first().map(|sighting| sighting.run.clone()),
-                known.and_then(|known| known.skipped.clone()),
-            )
+        let (run, earlier_head) = if job.is_unchanged {
+            (self.note_unchanged(job.found), None)
         } else {
-            let (added, skipped) =
-                match loader.add_file(found, Content::open(&found.path)?, log.clone(), parent)? {
-                    Err(refusal) if found.asked_for => return Err(refusal),
-                    Err(refusal) => (Vec::new(), Some(format!("{refusal:#}"))),
-                    Ok(added) => (added, None),
-                };
-            for sighting in sighted
-                .iter()
-                .filter(|sighting| added.iter().all(|added| added.source != sighting.source))
-            {
-                loader.writer.mark_gone(sighting, &found.name)?;
-                loader.report().note(&sighting.run, Change::Updated);
-            }
-            if let Some(stamp) = found.stamp {
-                added.iter().try_for_each(|added| {
-                    loader
-                        .writer
-                        .put_sighting(added.source, &found.name, added.length)
-                })?;
-                loader
-                    .writer
-                    .put_file(&found.name, stamp, skipped.as_deref())?;
-            }
-            (added.into_iter().next().map(|added| added.run), skipped)
+            self.take(job, parent)?.unzip()
         };
-        loader
-            .report()
-            .skipped
-            .extend(skipped.map(|reason| FileNote {
-                path: found.name.clone(),
-                reason,
-            }));
         if let Some(run) = &run {
-            let changed = side_files
-                .iter()
-                .filter(|(_, found)| !(*is_unchanged && self.is_unchanged(found)));
-            changed
-                .into_iter()
-                .try_for_each(|(name, found)| self.load_side_file(run, name, found))?;
+            for (name, found) in &job.side_files {
+                self.load_side_file(run, earlier_head, name, found)?;
+            }
         }
         Ok(run)
     }
 
-    fn load_side_file(&self, run: &RunRow, name: &str, found: &Found) -> Result<()> {
-        let loader = self.loader;
+    fn note_unchanged(&self, found: &Found) -> Option<RunRow> {
+        match self
+            .known
+            .get(&found.name)
+            .and_then(|known| known.skipped.clone())
+        {
+            Some(reason) => self.skip(found, reason),
+            None => log::debug!("{}: unchanged in size and time", found.name),
+        }
+        let sighted = self.sighted(found);
+        for sighting in sighted {
+            self.loader.report().note(&sighting.run, Change::Unchanged);
+        }
+        sighted.first().map(|sighting| sighting.run.clone())
+    }
+
+    fn take(&self, job: &Job<'_>, parent: Option<&RunRow>) -> Result<Option<(RunRow, Seq)>> {
+        let (loader, found) = (self.loader, job.found);
+        let mut intake = Intake::new(loader, found, self.sighted(found), parent);
+        let skipped = match intake.take(job.head.clone()) {
+            Err(error) if error.is::<NoTrace>() && !found.asked_for => Some(error.to_string()),
+            taken => taken.map(|()| None)?,
+        };
+        // Without its stamp, a source that partly failed is tried again by the next load.
+        if let Some(stamp) = found.stamp.filter(|_| intake.is_whole) {
+            let sighted = self.sighted(found).iter();
+            for sighting in sighted.filter(|it| !intake.held.contains(&it.source)) {
+                self.mark_gone(sighting, &found.name)?;
+            }
+            loader
+                .writer
+                .put_file(&found.name, stamp, skipped.as_deref())?;
+        }
+        if let Some(reason) = skipped {
+            self.skip(found, reason);
+        }
+        Ok(intake.first)
+    }
+
+    fn skip(&self, found: &Found, reason: String) {
+        let path = found.name.clone();
+        log::debug!("{path}: passed over: {reason}");
+        self.loader.report().skipped.push(FileNote { path, reason });
+    }
+
+    /// `earlier_head` is that of the run before this load, if its log was read.
+    fn load_side_file(
+        &self,
+        run: &RunRow,
+        earlier_head: Option<Seq>,
+        name: &str,
+        found: &Found,
+    ) -> Result<()> {
+        let (loader, writer) = (self.loader, &self.loader.writer);
         let is_stored = |stamp| {
             self.known
                 .get(&found.name)
@@ -283,17 +298,25 @@ impl Pass<'_> {
             .stamp
             .filter(|&stamp| loader.options.full || !(is_old_run && is_stored(stamp)))
         else {
+            log::debug!("{}: unchanged in size and time", found.name);
             return Ok(());
         };
-        let bytes =
-            std::fs::read(&found.path).with_context(|| format!("cannot read {}", found.name))?;
-        if loader
-            .writer
-            .put_attachment(run.pk, AttachmentKind::Side, name, 0, &pack(&bytes)?)?
-        {
+        log::debug!("{}: taken as a side file of run {}", found.name, run.id);
+        let bytes = Content::open(&found.path)
+            .and_then(|content| content.read(0, u64::MAX))
+            .with_context(|| format!("cannot read {}", found.name))?;
+        // A later version is only for the records that come with it or after it.
+        let after = match earlier_head {
+            _ if !writer.has_attachment(run.pk, AttachmentKind::Side, name)? => 0,
+            Some(head) => head,
+            None => Archive::open(writer, run.clone())?
+                .lane(&Scope::MAIN)
+                .map_or(0, Lane::head),
+        };
+        if writer.put_attachment(run.pk, AttachmentKind::Side, name, after, &pack(&bytes)?)? {
             loader.report().note(run, Change::Updated);
         }
-        loader.writer.put_file(&found.name, stamp, None)
+        writer.put_file(&found.name, stamp, None)
     }
 
     /// Loads the subagents' logs that lie beside files which were asked for by name.
@@ -303,57 +326,66 @@ impl Pass<'_> {
         seen: &FxHashSet<&OsStr>,
     ) -> Result<()> {
         let beside = Vec::from_iter(named.iter().filter_map(|(path, log)| {
-            let companions = companions(path, Some(log))?;
-            let mut found = discover::own_files(&companions, &self.walked).1;
+            let companions = companions(path, log)?;
+            let mut found = self.own_files(&companions).1;
             found.extend(discover::shared_files(&companions));
             found.retain(|found| !seen.contains(found.path.as_os_str()));
             Some((log, found))
         }));
         let mut jobs = Vec::new();
-        for ((format, parent), found) in &beside {
-            jobs.extend(self.plan(&Vec::from_iter(found)).into_iter().filter(|job| {
-                let Some((own_format, mut identity)) = job
-                    .log
-                    .clone()
-                    .or_else(|| first_part(&job.found.path, format))
-                else {
-                    return false;
-                };
-                name_after_folder(&mut identity, &job.found.path, true);
-                own_format.name == format.name
-                    && identity.native_id == parent.native_id
-                    && !identity.scope.is_main()
-            }));
+        for (parent, found) in &beside {
+            let planned = self.plan(&Vec::from_iter(found));
+            jobs.extend(planned.into_iter().filter(|job| is_subagent(job, parent)));
         }
         let mut taken = FxHashSet::default();
         jobs.retain(|job| taken.insert(&job.found.path));
         self.load(&jobs).map(drop)
     }
 
-    /// Returns the suspects that are still there.
-    fn note_deleted(&self, is_suspect: impl Fn(&Path) -> bool) -> Result<Vec<String>> {
-        let mut present = Vec::new();
-        for (name, known) in self
-            .known
-            .iter()
-            .filter(|(name, _)| is_suspect(Path::new(name)))
-        {
-            if std::fs::exists(name).unwrap_or(true) {
-                present.push(name.clone());
-                continue;
+    fn note_deleted(&self, is_suspect: impl Fn(&Path) -> bool) -> Result<()> {
+        for (name, known) in &self.known {
+            if is_suspect(Path::new(name)) && matches!(std::fs::exists(name), Ok(false)) {
+                log::debug!("{name}: deleted since it was loaded");
+                for sighting in &known.sightings {
+                    self.mark_gone(sighting, name)?;
+                }
+                self.loader.writer.remove_file(name)?;
             }
-            for sighting in &known.sightings {
-                self.loader.writer.mark_gone(sighting, name)?;
-                self.loader.report().note(&sighting.run, Change::Updated);
-            }
-            self.loader.writer.remove_file(name)?;
         }
-        present.sort();
-        Ok(present)
+        Ok(())
+    }
+
+    fn mark_gone(&self, sighting: &Sighting, path: &str) -> Result<()> {
+        self.loader.report().note(&sighting.run, Change::Updated);
+        self.loader.writer.mark_gone(sighting, path)
     }
 }
 
-fn companions(path: &Path, log: Option<&Log>) -> Option<Companions> {
-    let (format, identity) = log.filter(|(_, identity)| identity.scope.is_main())?;
-    Some(format.companions?(path, identity))
+fn is_subagent(job: &Job<'_>, (format, parent): &Log) -> bool {
+    let Found { path, name, .. } = job.found;
+    let reason = match job
+        .log()
+        .map_or_else(|| first_scope(path), |log| Ok(Some(log)))
+    {
+        Ok(scope) => {
+            let is_its_own = |(own_format, mut identity): Log| {
+                name_after_folder(&mut identity, path);
+                own_format.name == format.name
+                    && identity.native_id == parent.native_id
+                    && !identity.scope.is_main()
+            };
+            if scope.is_some_and(is_its_own) {
+                return true;
+            }
+            "it is no subagent of the run that was named".to_owned()
+        }
+        Err(error) => format!("{error:#}"),
+    };
+    log::debug!("{name}: passed over: {reason}");
+    false
+}
+
+fn companions(path: &Path, (format, identity): &Log) -> Option<Companions> {
+    let companions = format.companions.filter(|_| identity.scope.is_main())?;
+    Some(companions(path, identity))
 }

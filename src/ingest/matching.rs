@@ -1,23 +1,21 @@
 //! Which run and source a supply belongs to, and how it differs from what is stored.
 
-use std::collections::HashMap;
-use std::io::Cursor;
+use std::io::BufRead;
 
 use anyhow::Result;
 
-use super::{Added, Body, Change, Content, Loader, STDIN, Supply};
-use crate::formats::Writing;
-use crate::model::{Key, Scope, Seq};
-use crate::records::{Archive, Piece};
-use crate::store::{AttachmentKind, RunRow, Source, Tail, pack};
+use super::{Added, Body, Change, Content, Loader, STDIN, Supply, items};
+use crate::formats::{Pick, Writing, record};
+use crate::model::{Scope, Seq};
+use crate::records::{Archive, Lane, Piece};
+use crate::store::{AttachmentKind, DamagedChunk, RunRow, Source, Tail, pack};
 
 /// How a supply stands to a stored source.
 enum Relation {
     /// It holds nothing that the source lacks, and says nothing of the rest.
     Contained,
     Grown,
-    /// These are the lines of its new items.
-    NewItems(Vec<u8>),
+    NewItems(Vec<Pick>),
     /// It agrees with the source only up to this place.
     Rewritten(Place),
 }
@@ -116,7 +114,10 @@ impl Loader<'_> {
         };
         let relation = match supply.body {
             Body::Lines(_) => Relation::Grown,
-            Body::Items(items) => Relation::NewItems(lines_of(items.iter())),
+            Body::Items(items) => Relation::NewItems(vec![Pick {
+                blank_lines: 0,
+                bytes: 0..items.length(),
+            }]),
         };
         self.update(
             &Archive::open(&self.writer, run)?,
@@ -167,29 +168,28 @@ impl Loader<'_> {
                 || self.writer.sighted_length(source.pk, supply.name)? == Some(stored));
         match supply.body {
             Body::Items(items) => {
-                relate_items(archive, &pieces, items, is_its_file).or_else(|_| {
-                    self.parting(
-                        archive.row(),
-                        &pieces,
-                        &Content::Bytes(lines_of(items.iter())),
-                    )?;
-                    relate_items(archive, &pieces, items, is_its_file)
-                })
+                let news = || items::news(archive, &pieces, items, is_its_file);
+                let picks = match news() {
+                    Err(error) if error.is::<DamagedChunk>() => {
+                        self.parting(archive.row(), &pieces, items)?;
+                        news()?
+                    }
+                    picks => picks?,
+                };
+                Ok(picks.map(|picks| match picks.as_slice() {
+                    [] => Relation::Contained,
+                    _ => Relation::NewItems(picks),
+                }))
             }
             Body::Lines(content) => {
                 let has_grown = content.length() > stored;
-                let ends: Vec<Piece<'_>> = pieces
-                    .first()
-                    .into_iter()
-                    .chain(pieces.last().filter(|_| pieces.len() > 1))
-                    .copied()
-                    .collect();
-                if is_its_file
-                    && has_grown
-                    && !self.options.full
-                    && self.parting(archive.row(), &ends, content)?.is_none()
-                {
-                    return Ok(Some(Relation::Grown));
+                if is_its_file && has_grown && !self.options.full {
+                    let mut ends = pieces.iter().take(1).chain(pieces.iter().skip(1).last());
+                    let differs =
+                        |piece| self.parting_in(archive.row(), piece, content).transpose();
+                    if ends.find_map(differs).transpose()?.is_none() {
+                        return Ok(Some(Relation::Grown));
+                    }
                 }
                 Ok(match self.parting(archive.row(), &pieces, content)? {
                     None if has_grown => Some(Relation::Grown),
@@ -201,36 +201,59 @@ impl Loader<'_> {
         }
     }
 
-    /// `None` if the content holds all the pieces. It mends any of them that is damaged on the way.
+    /// `None` if the content holds all the pieces, and nothing in the gaps between them.
     fn parting(
         &self,
         run: &RunRow,
         pieces: &[Piece<'_>],
-        content: &Content,
+        content: &Content<'_>,
     ) -> Result<Option<Parting>> {
-        for &Piece { chunk, length, .. } in pieces {
-            let theirs = content.read(chunk.start, length)?;
-            let ours = self.writer.chunk_bytes(chunk);
-            if ours.is_err() && blake3::hash(&theirs) == chunk.hash {
-                self.mend(run, chunk, &theirs)?;
-                continue;
+        let mut place = Place { line: 1, offset: 0 };
+        for piece in pieces {
+            if !content.is_blank(place.offset..piece.chunk.start)? {
+                return Ok(Some(Parting {
+                    place,
+                    is_prefix: false,
+                }));
             }
-            let ours = ours.unwrap_or_default();
-            if theirs.len() as u64 == length && ours.starts_with(&theirs) {
-                continue;
+            if let Some(parting) = self.parting_in(run, piece, content)? {
+                return Ok(Some(parting));
             }
-            let common = ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count();
-            let line_ends = || memchr::memchr_iter(b'\n', &theirs[..common]);
-            let place = Place {
-                line: chunk.first_line + line_ends().count() as u64,
-                offset: chunk.start + line_ends().next_back().map_or(0, |at| at as u64 + 1),
+            place = Place {
+                line: piece.chunk.first_line + piece.records,
+                offset: piece.chunk.start + piece.length,
             };
-            return Ok(Some(Parting {
-                place,
-                is_prefix: common == theirs.len(),
-            }));
         }
         Ok(None)
+    }
+
+    /// It mends the piece if that is damaged and the content has its true bytes.
+    fn parting_in(
+        &self,
+        run: &RunRow,
+        piece: &Piece<'_>,
+        content: &Content<'_>,
+    ) -> Result<Option<Parting>> {
+        let Piece { chunk, length, .. } = *piece;
+        let theirs = content.read(chunk.start, length)?;
+        let ours = self.writer.intact_chunk_bytes(chunk)?;
+        if ours.is_none() && blake3::hash(&theirs) == chunk.hash {
+            return self.mend(run, chunk, &theirs).map(|()| None);
+        }
+        let ours = ours.unwrap_or_default();
+        if theirs.len() as u64 == length && ours.starts_with(&theirs) {
+            return Ok(None);
+        }
+        let common = ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count();
+        let line_ends = || memchr::memchr_iter(b'\n', &theirs[..common]);
+        let place = Place {
+            line: chunk.first_line + line_ends().count() as u64,
+            offset: chunk.start + line_ends().next_back().map_or(0, |at| at as u64 + 1),
+        };
+        Ok(Some(Parting {
+            place,
+            is_prefix: common == theirs.len(),
+        }))
     }
 
     fn update(
@@ -265,26 +288,24 @@ impl Loader<'_> {
         };
         let (change, length) = match (relation, supply.body) {
             (Relation::Grown, Body::Lines(content)) => {
-                self.append(archive, source, supply.name, content.reader_from(stored)?)?;
+                self.append(archive, source, supply.name, (content, stored))?;
                 (Change::Grown, content.length())
             }
             (Relation::Rewritten(place), Body::Lines(content)) => {
                 self.rewind(archive, source, place)?;
-                self.append(
-                    &Archive::open(&self.writer, run.clone())?,
-                    source,
-                    supply.name,
-                    content.reader_from(place.offset)?,
-                )?;
+                let archive = Archive::open(&self.writer, run.clone())?;
+                let kept = length_of(&pieces_of(&archive, source));
+                self.append(&archive, source, supply.name, (content, kept))?;
                 (Change::Rewritten, content.length())
             }
-            (Relation::NewItems(lines), _) => {
-                let is_open = pieces
-                    .last()
-                    .is_some_and(|last| last.is_whole() && last.chunk.tail != Tail::Ended);
-                let lines = [if is_open { &b"\n"[..] } else { b"" }, &lines].concat();
-                self.append(archive, source, supply.name, Cursor::new(&lines))?;
-                (Change::Grown, stored + lines.len() as u64)
+            (Relation::NewItems(mut picks), Body::Items(items)) => {
+                let is_open = |last: &Piece<'_>| last.is_whole() && last.chunk.tail != Tail::Ended;
+                if let Some(first) = picks.first_mut() {
+                    first.blank_lines = pieces.last().is_some_and(is_open).into();
+                }
+                let new = items.pick(picks);
+                self.append(archive, source, supply.name, (&new, 0))?;
+                (Change::Grown, stored + new.length())
             }
             (_, Body::Lines(content)) => (Change::Unchanged, content.length()),
             (_, Body::Items(_)) => (Change::Unchanged, 0),
@@ -309,13 +330,14 @@ impl Loader<'_> {
             run,
             source: source.pk,
             length,
+            earlier_head: archive.lane(&source.scope).map_or(0, Lane::head),
         })
     }
 
     /// Keeps the file that a scope's records were made from, so that it can be given back byte for byte.
     pub(super) fn keep_original(&self, run: &RunRow, scope: &Scope, bytes: &[u8]) -> Result<()> {
         let archive = Archive::open(&self.writer, run.clone())?;
-        let head = archive.lane(scope).map_or(0, crate::records::Lane::head);
+        let head = archive.lane(scope).map_or(0, Lane::head);
         let packed = pack(bytes)?;
         self.writer
             .put_attachment(
@@ -327,43 +349,6 @@ impl Loader<'_> {
             )
             .map(drop)
     }
-}
-
-/// Under another name, items are the same source if most of the shorter list is in the other.
-fn relate_items(
-    archive: &Archive,
-    pieces: &[Piece<'_>],
-    items: &[String],
-    is_its_file: bool,
-) -> Result<Option<Relation>> {
-    let mut unmatched: HashMap<Key, usize> = HashMap::new();
-    let mut stored = 0;
-    archive.each_line(pieces, |_, line| {
-        *unmatched.entry(Key::of(line.trim_ascii())).or_default() += 1;
-        stored += 1;
-        Ok(())
-    })?;
-    let is_new = |item: &&String| {
-        let count = unmatched
-            .get_mut(&Key::of(item.trim_ascii()))
-            .filter(|count| **count > 0);
-        count.map(|count| *count -= 1).is_none()
-    };
-    let new: Vec<&String> = items.iter().filter(is_new).collect();
-    let shared = items.len() - new.len();
-    Ok(if new.is_empty() {
-        Some(Relation::Contained)
-    } else {
-        (is_its_file || stored == 0 || shared * 2 > items.len().min(stored))
-            .then(|| Relation::NewItems(lines_of(new.into_iter())))
-    })
-}
-
-fn lines_of<'a>(items: impl Iterator<Item = &'a String>) -> Vec<u8> {
-    items
-        .flat_map(|item| [item.as_bytes(), b"\n"])
-        .collect::<Vec<_>>()
-        .concat()
 }
 
 /// What a source holds now.
@@ -384,13 +369,15 @@ pub(super) fn length_of(pieces: &[Piece<'_>]) -> u64 {
 
 /// The first record's JSON, however its line was framed.
 fn first_record(body: Body<'_>) -> Result<Vec<u8>> {
-    let content = match body {
-        Body::Items(items) => return Ok(items.first().cloned().unwrap_or_default().into_bytes()),
-        Body::Lines(content) => content,
-    };
-    for line in std::io::BufRead::split(std::io::BufReader::new(content.reader_from(0)?), b'\n') {
-        if let Some(text) = crate::formats::record::json_text(&line?) {
-            return Ok(text.into_owned().into_bytes());
+    let (Body::Items(content) | Body::Lines(content)) = body;
+    for stretch in content.stretches(0) {
+        for line in std::io::BufReader::new(content.reader(stretch)).split(b'\n') {
+            let line = line?;
+            if let Body::Items(_) = body {
+                return Ok(line);
+            } else if let Some(text) = record::json_text(&line) {
+                return Ok(text.into_owned().into_bytes());
+            }
         }
     }
     Ok(Vec::new())

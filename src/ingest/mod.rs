@@ -6,12 +6,13 @@ mod content;
 mod discover;
 mod document;
 mod files;
+mod items;
 mod matching;
-mod parts;
 mod reindex;
 mod report;
 mod settle;
-mod survey;
+mod sniff;
+mod source;
 #[cfg(test)]
 mod tests;
 pub mod verify;
@@ -21,6 +22,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 pub use content::Content;
 pub use discover::agent_homes;
@@ -29,10 +31,11 @@ pub use reindex::{rebuild_indexes, with_current_indexes};
 pub use report::{Change, DamagedRecord, FileNote, Report};
 pub use settle::ORIGIN;
 
-use self::survey::Survey;
+use self::discover::Found;
+use self::source::Intake;
 use crate::formats::{Format, Identity};
 use crate::index::Published;
-use crate::model::{Time, parallel};
+use crate::model::Seq;
 use crate::store::{RunRow, Store, Writer};
 
 /// The name of standard input, as a source and on the command line.
@@ -76,9 +79,9 @@ pub struct Supply<'a> {
 #[derive(Clone, Copy)]
 pub enum Body<'a> {
     /// All the lines so far. Only those not yet stored are read.
-    Lines(&'a Content),
+    Lines(&'a Content<'a>),
     /// Items, each on one line. Those whose text is new are appended.
-    Items(&'a [String]),
+    Items(&'a Content<'a>),
 }
 
 /// Where a supply's records are stored.
@@ -86,6 +89,8 @@ pub struct Added {
     pub run: RunRow,
     source: i64,
     length: u64,
+    /// The head of their scope before they came.
+    earlier_head: Seq,
 }
 
 /// One load: a turn as the store's writer, which workers share.
@@ -127,34 +132,34 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
+    /// Loads bytes that are no file of their own, such as a pipe's. What is no trace is reported as failed.
+    pub fn add_content(&self, name: &str, content: Content<'_>) {
+        let found = Found {
+            path: name.into(),
+            name: name.to_owned(),
+            asked_for: true,
+            ..Found::default()
+        };
+        if let Err(error) = Intake::new(self, &found, &[], None).content(content, None) {
+            self.report().fail(name, &error);
+        }
+    }
+
+    /// Reports a source's failure and lets the load go on, unless it was the store that failed.
+    fn fail(&self, name: &str, error: anyhow::Error) -> Result<()> {
+        if self.writer.has_failed() {
+            return Err(error);
+        }
+        self.report().fail(name, &error);
+        Ok(())
+    }
+
     /// Settles every run that changed, and commits.
     pub fn finish(self) -> Result<Report> {
-        self.finish_with(None)
-    }
-
-    /// Loads the agents' folders, and finishes.
-    fn finish_with_homes(self, homes: &[PathBuf]) -> Result<Report> {
-        let start = Time::now();
-        let seen = self.add_paths(homes, false)?;
-        // What failed is tried again each time, and an interim load leaves manifests to write.
-        let is_complete = !self.options.interim && self.report().failed.is_empty();
-        let survey = is_complete
-            .then(|| Survey::of(homes, &seen, start))
-            .flatten();
-        self.finish_with(survey)
-    }
-
-    fn finish_with(self, survey: Option<Survey<'_>>) -> Result<Report> {
-        parallel::try_each(&self.writer.unsettled_runs(!self.options.interim)?, |run| {
-            self.settle(run)
-        })?;
+        let unsettled = self.writer.unsettled_runs(!self.options.interim)?;
+        unsettled.par_iter().try_for_each(|run| self.settle(run))?;
         self.record_health()?;
-        match survey {
-            Some(survey) => self
-                .writer
-                .commit_with_survey(&postcard::to_stdvec(&survey)?)?,
-            None => self.writer.commit()?,
-        }
+        self.writer.commit()?;
         let mut report = self
             .report
             .into_inner()
@@ -206,7 +211,8 @@ pub fn load_homes(store: &Store, homes: &[PathBuf], options: Options<'_>) -> Res
     if store.setting(FOLLOWS_HOMES)?.is_none() {
         loader.writer.set_setting(FOLLOWS_HOMES, "yes")?;
     }
-    loader.finish_with_homes(homes)
+    loader.add_paths(homes, false)?;
+    loader.finish()
 }
 
 /// Loads what was added to some files. False if someone else is writing, or the store is read-only.
@@ -226,25 +232,14 @@ pub fn catch_up(store: &Store, files: &[PathBuf], format: Option<&'static Format
     loader.finish().map(|_| true)
 }
 
-/// Runs `read`, unless it finds meanwhile that a [`refresh`] is due.
-pub fn read_if_fresh<T>(store: &Store, read: impl FnOnce() -> T) -> Result<Option<T>> {
-    if store.setting(FOLLOWS_HOMES)?.is_none() {
-        return Ok(Some(read()));
-    }
-    let survey = store.survey()?.unwrap_or_default();
-    let survey = postcard::from_bytes::<Survey<'_>>(&survey).ok();
-    Ok(survey.and_then(|survey| survey.vouch_for(&agent_homes(), read)))
-}
-
 /// Picks up what changed in the agents' folders, if a bare `load` has been run and the store is free.
 pub fn refresh(store: &Store) -> Result<()> {
-    read_if_fresh(store, || ())?.map_or_else(|| load_changes(store), Ok)
-}
-
-/// The work of a [`refresh`] that is known to be due.
-pub fn load_changes(store: &Store) -> Result<()> {
-    if let Some(writer) = store.try_write()? {
-        Loader::with(writer, Options::default())?.finish_with_homes(&agent_homes())?;
+    if store.setting(FOLLOWS_HOMES)?.is_some()
+        && let Some(writer) = store.try_write()?
+    {
+        let loader = Loader::with(writer, Options::default())?;
+        loader.add_paths(&agent_homes(), false)?;
+        loader.finish()?;
     }
     Ok(())
 }

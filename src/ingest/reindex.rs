@@ -1,12 +1,12 @@
 //! Remaking the indexes from the stored records.
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::{Loader, settle};
 use crate::index;
-use crate::model::parallel;
 use crate::records::{Archive, Decoder, INDEX_VERSION, Lane, index_chunk};
-use crate::store::{Chunk, ChunkIndex, RunRow, Store, Writer, pack};
+use crate::store::{Chunk, ChunkIndex, DamagedChunk, RunRow, Store, Writer, pack};
 
 const VERSION_SETTING: &str = "index-version";
 
@@ -37,7 +37,10 @@ pub(super) fn bring_up_to_date(writer: &Writer) -> Result<()> {
 
 pub fn rebuild_indexes(writer: &Writer) -> Result<()> {
     writer.clear_indexes()?;
-    parallel::try_each(&writer.runs()?, |run| reindex(writer, run))?;
+    writer
+        .runs()?
+        .par_iter()
+        .try_for_each(|run| reindex(writer, run))?;
     writer.set_setting(VERSION_SETTING, INDEX_VERSION)
 }
 
@@ -51,12 +54,14 @@ pub(super) fn each_index(
         let mut decoder = Decoder::resume(archive.format(), &lane.scope, None)?;
         for chunk in &lane.chunks {
             if chunk.is_rewind() {
-                decoder = archive
-                    .decoder_after(lane, chunk.first_seq)
-                    .unwrap_or(decoder);
+                match archive.decoder_after(lane, chunk.first_seq) {
+                    // That chunk was indexed as empty, so the reader's state in it is lost already.
+                    Err(error) if error.is::<DamagedChunk>() => log::debug!("{error:#}"),
+                    resumed => decoder = resumed?,
+                }
                 continue;
             }
-            let bytes = archive.store().chunk_bytes(chunk).ok();
+            let bytes = archive.store().intact_chunk_bytes(chunk)?;
             let indexed = index_chunk(&mut decoder, chunk, bytes.as_deref().unwrap_or_default())?;
             visit(lane, chunk, bytes.is_some(), indexed.index)?;
         }

@@ -62,6 +62,14 @@ impl Report {
         *noted = change.max(*noted);
     }
 
+    pub(super) fn fail(&mut self, path: &str, error: &anyhow::Error) {
+        log::debug!("{path}: failed: {error:#}");
+        self.failed.push(FileNote {
+            path: path.to_owned(),
+            reason: format!("{error:#}"),
+        });
+    }
+
     /// Adds what a later load of the same input did.
     pub fn absorb(&mut self, later: Self) {
         for (id, change) in later.runs {
@@ -82,5 +90,6 @@ impl Report {
         self.damaged.sort();
         self.skipped.sort();
         self.failed.sort();
+        self.failed.dedup();
     }
 }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::index::{self, FileIndex};
+use crate::model::Time;
 use crate::records::Archive;
 use crate::run::Run;
 

@@ -1,11 +1,12 @@
 //! Checking that the store holds what it was given, and that its indexes say what the records do.
 
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::reindex::each_index;
 use crate::index;
-use crate::model::{Scope, Seq, parallel};
+use crate::model::{Scope, Seq};
 use crate::records::Archive;
 use crate::store::{AttachmentKind, Document, RunRow, Store, unpack};
 
@@ -72,7 +73,7 @@ pub fn verify(store: &Store) -> Result<Audit> {
         ..Audit::default()
     };
     let (runs, unsettled) = (store.runs()?, store.unsettled_runs(false)?);
-    let of_runs = parallel::map(&runs, |run| {
+    let of_runs = runs.par_iter().map(|run| {
         let mut audit = Audit::default();
         if let Err(error) = audit.add_run(store, run, !unsettled.contains(run)) {
             audit
@@ -81,7 +82,7 @@ pub fn verify(store: &Store) -> Result<Audit> {
         }
         audit
     });
-    for of_run in of_runs {
+    for of_run in of_runs.collect::<Vec<_>>() {
         (audit.runs, audit.chunks, audit.bytes) = (
             audit.runs + 1,
             audit.chunks + of_run.chunks,

@@ -5,7 +5,6 @@ mod file;
 mod json;
 mod key;
 mod message;
-pub mod parallel;
 pub mod patch;
 pub mod path;
 mod plan;

@@ -1,7 +1,7 @@
 //! A run's stored records, decoded a chunk at a time.
 
-use std::collections::VecDeque;
-use std::io::Write;
+use std::collections::{HashMap, VecDeque};
+use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
@@ -11,7 +11,8 @@ use super::lane::{Lane, Piece};
 use super::marks::{self, Marked};
 use crate::formats::{self, Format};
 use crate::model::{Event, Fact, Label, Scope, Seq};
-use crate::store::{Attachment, AttachmentKind, Chunk, RunRow, Store};
+use crate::store::{Attachment, AttachmentKind, Chunk, DamagedChunk, RunRow, Store};
+use crate::text::decode;
 
 pub const BROKEN_INDEX: &str = "the store's index is damaged; run `agentdbg verify --rebuild`";
 
@@ -93,7 +94,7 @@ impl Archive {
             )
         })?;
         let mut lanes = vec![Lane::default()];
-        let mut lane_of_source = std::collections::HashMap::new();
+        let mut lane_of_source = HashMap::new();
         for source in store.sources(row.pk)? {
             let at = lanes
                 .iter()
@@ -253,9 +254,7 @@ impl Archive {
             .filter(|piece| piece.last_seq() >= first)
         {
             let records = match self.records(lane, piece.chunk) {
-                Err(_) if self.store.chunk_bytes(piece.chunk).is_err() => {
-                    Records::lost(lane, piece).into()
-                }
+                Err(error) if error.is::<DamagedChunk>() => Records::lost(lane, piece).into(),
                 records => records?,
             };
             for record in records
@@ -298,14 +297,26 @@ impl Archive {
         {
             return Ok(out.write_all(&self.store.attachment_bytes(original)?)?);
         }
-        self.each_line(&lane.pieces(seq.unwrap_or(Seq::MAX)), |_, line| {
-            Ok(out.write_all(line)?)
-        })
+        let mut ends = HashMap::new();
+        for piece in lane.pieces(seq.unwrap_or(Seq::MAX)) {
+            let Chunk { source, start, .. } = *piece.chunk;
+            // A gap between two chunks stands for the lines of other runs.
+            let gap = start.saturating_sub(ends.insert(source, start + piece.length).unwrap_or(0));
+            io::copy(&mut io::repeat(b'\n').take(gap), out)?;
+            self.each_line(&[piece], |_, line| Ok(out.write_all(line)?))?;
+        }
+        Ok(())
     }
 
-    /// The newest version of each side file.
+    /// Each side file as it first was.
     pub fn side_files(&self) -> Result<Vec<Attachment>> {
+        self.side_files_at(1)
+    }
+
+    /// Each side file as it was when the main scope's record at `seq` was loaded.
+    fn side_files_at(&self, seq: Seq) -> Result<Vec<Attachment>> {
         let mut files = self.store.attachments(self.row.pk, AttachmentKind::Side)?;
+        files.retain(|file| file.seq < seq);
         files.sort_by(|a, b| a.name.cmp(&b.name).then(b.pk.cmp(&a.pk)));
         files.dedup_by(|a, b| a.name == b.name);
         Ok(files)
@@ -318,9 +329,9 @@ impl Archive {
         Ok(files)
     }
 
-    /// `None` if no side file of this name was loaded.
-    pub fn side_text_named(&self, name: &str) -> Result<Option<String>> {
-        let files = self.side_files()?;
+    /// The side file that a lane's record at `seq` names; `None` if it was not loaded.
+    pub fn side_text_named(&self, name: &str, lane: &Lane, seq: Seq) -> Result<Option<String>> {
+        let files = self.side_files_at(if lane.scope.is_main() { seq } else { 1 })?;
         files
             .iter()
             .find(|file| file.name == name)
@@ -329,6 +340,8 @@ impl Archive {
     }
 
     pub fn side_text(&self, file: &Attachment) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.store.attachment_bytes(file)?).into_owned())
+        Ok(decode(&self.store.attachment_bytes(file)?)
+            .text
+            .into_owned())
     }
 }

@@ -61,7 +61,7 @@ impl Decoder {
 
     pub(super) fn checkpoint(&self) -> Result<Vec<u8>> {
         let mut bytes = postcard::to_stdvec(&self.deriver)?;
-        bytes.extend(self.reader.checkpoint());
+        bytes.extend(self.reader.checkpoint()?);
         Ok(bytes)
     }
 

@@ -105,7 +105,8 @@ impl Run {
             return Ok(None);
         };
         if let Some(name) = &result.side_file
-            && let Some(whole) = self.archive.side_text_named(name)?
+            && let Some((lane, outcome)) = self.archive.lanes().get(thread.lane).zip(step.outcome())
+            && let Some(whole) = self.archive.side_text_named(name, lane, outcome.seq)?
         {
             result.output = whole;
         }

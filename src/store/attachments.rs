@@ -27,7 +27,8 @@ impl AttachmentKind {
 pub struct Attachment {
     pub pk: i64,
     pub name: String,
-    /// The scope's highest seq when this version was loaded.
+    /// Of an original, its scope's head once it was loaded. Of a side file, the seq after which this version
+    /// holds: the main scope's head before it was loaded, or 0 for the first.
     pub seq: Seq,
     pub length: u64,
     pub hash: Hash,
@@ -46,6 +47,13 @@ impl Store {
                 hash: row.get(4)?,
             })
         })
+    }
+
+    pub fn has_attachment(&self, run: i64, kind: AttachmentKind, name: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM attachment WHERE run = ? AND kind = ? AND name = ?";
+        Ok(self
+            .row(sql, params![run, kind.name(), name], |_| Ok(()))?
+            .is_some())
     }
 
     pub fn attachment_bytes(&self, attachment: &Attachment) -> Result<Vec<u8>> {

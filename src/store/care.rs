@@ -48,7 +48,7 @@ impl Store {
         partial.as_file().sync_all()?;
         // A log left by an earlier store of this name would be applied to the copy.
         for suffix in ["-wal", "-shm"] {
-            let _ = std::fs::remove_file(super::with_suffix(&target, suffix));
+            let _ = std::fs::remove_file(crate::sqlite::beside(&target, suffix));
         }
         partial.persist(target)?;
         Ok(())
@@ -68,6 +68,8 @@ impl Writer {
     /// Makes the next load read a run's files again, however unchanged they look.
     pub fn distrust_files(&self, run: i64) -> Result<()> {
         let sql = "UPDATE file SET modified = -1 WHERE path IN (SELECT g.path FROM sighting g JOIN source s ON s.pk = g.source WHERE run = ?)";
+        self.execute(sql, [run])?;
+        let sql = "UPDATE sighting SET version = NULL WHERE source IN (SELECT pk FROM source WHERE run = ?)";
         self.execute(sql, [run]).map(drop)
     }
 

@@ -1,9 +1,10 @@
 //! Chunks of source records, and their indexes.
 
 use std::collections::HashSet;
+use std::fmt;
 
 use anyhow::{Context, Result};
-use rusqlite::params;
+use rusqlite::{ErrorCode, params};
 
 use super::{Hash, Packed, Store, Writer};
 use crate::model::Seq;
@@ -47,6 +48,20 @@ impl Chunk {
     /// The seq after its last whole record.
     pub fn end_of_records(&self) -> Seq {
         self.next_seq() - u64::from(self.tail == Tail::Partial)
+    }
+}
+
+/// The error for a chunk whose bytes no longer match their hash.
+#[derive(Debug)]
+pub struct DamagedChunk(Seq, Seq);
+
+impl fmt::Display for DamagedChunk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(first, last) = self;
+        write!(
+            f,
+            "the stored chunk of seqs {first} to {last} is damaged (run `agentdbg verify`, then load its source again)"
+        )
     }
 }
 
@@ -94,16 +109,28 @@ impl Store {
                 hash: row.get(1)?,
                 zstd: row.get(2)?,
             })
-        })?;
-        let mut bytes = packed.context("its bytes are missing").and_then(|packed| packed.verified()).with_context(|| {
-            format!(
-                "the stored chunk of seqs {} to {} is damaged (run `agentdbg verify`, then load its source again)",
-                chunk.first_seq,
-                chunk.next_seq() - 1
-            )
-        })?;
+        });
+        let damaged = || DamagedChunk(chunk.first_seq, chunk.next_seq() - 1);
+        let code =
+            |error: &anyhow::Error| error.downcast_ref::<rusqlite::Error>()?.sqlite_error_code();
+        let mut bytes = match packed {
+            Err(error) if code(&error).is_some_and(|code| code != ErrorCode::DatabaseCorrupt) => {
+                return Err(error);
+            }
+            packed => packed
+                .and_then(|packed| packed.context("its bytes are missing")?.verified())
+                .with_context(damaged)?,
+        };
         bytes.truncate(usize::try_from(chunk.length)?);
         Ok(bytes)
+    }
+
+    /// `None` if the chunk is damaged.
+    pub fn intact_chunk_bytes(&self, chunk: &Chunk) -> Result<Option<Vec<u8>>> {
+        match self.chunk_bytes(chunk) {
+            Err(error) if error.is::<DamagedChunk>() => Ok(None),
+            bytes => bytes.map(Some),
+        }
     }
 
     pub fn checkpoint(&self, chunk: &Chunk) -> Result<Option<Vec<u8>>> {

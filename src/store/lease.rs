@@ -6,7 +6,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::{Store, open_private, with_suffix};
+use super::{Store, open_private};
+use crate::sqlite::beside;
 
 pub struct Lease {
     path: PathBuf,
@@ -19,7 +20,7 @@ impl Store {
             "-lease-{:.16}",
             blake3::hash(name.as_bytes()).to_hex().as_str()
         );
-        Some(with_suffix(&self.path()?.canonicalize().ok()?, &suffix))
+        Some(beside(&self.path()?.canonicalize().ok()?, &suffix))
     }
 
     /// To be taken while writing, after checking that nobody holds it.

@@ -13,7 +13,7 @@ mod sources;
 mod writer;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -21,12 +21,14 @@ use anyhow::{Context, Result};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
 
 pub use attachments::{Attachment, AttachmentKind};
-pub use chunks::{Chunk, ChunkIndex, Tail};
+pub use chunks::{Chunk, ChunkIndex, DamagedChunk, Tail};
 pub use journal::{CATALOG, Document, JournalInfo, Op, Revision};
 pub use packing::{Hash, Packed, compress, pack, unpack};
 pub use runs::{RunIndex, RunRow};
-pub use sources::{FileStamp, KnownFile, Source};
+pub use sources::{FileStamp, KnownFile, Sighting, Source};
 pub use writer::Writer;
+
+use crate::sqlite::{self, InUse};
 
 /// Writers queue on a lock of their own, so this wait only covers a checkpoint or a recovery.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -35,7 +37,7 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 #[derive(Clone)]
 pub struct Store {
     connection: Arc<Mutex<Connection>>,
-    path: Option<Arc<Path>>,
+    file: Option<Arc<(Box<Path>, InUse)>>,
     /// It is a private copy of the read-only store at `path`.
     is_stand_in: bool,
 }
@@ -71,7 +73,7 @@ impl Store {
             let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
             let mut store = Self::over(Connection::open_with_flags(path, flags)?, Some(path))?;
             if schema::needs_a_writable_folder(&store) {
-                store = Self::over(open_immutable(path)?, Some(path))?;
+                store = Self::over(sqlite::open_read_only(path)?.0, Some(path))?;
             }
             if !schema::is_current(&store)? {
                 store = store.upgradable()?;
@@ -85,16 +87,17 @@ impl Store {
     fn over(connection: Connection, path: Option<&Path>) -> Result<Self> {
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(64);
+        let mark = |path: &Path| InUse::mark(path, true).map(|it| Arc::new((path.into(), it)));
         Ok(Self {
             connection: Arc::new(Mutex::new(connection)),
-            path: path.map(Arc::from),
+            file: path.map(mark).transpose()?,
             is_stand_in: false,
         })
     }
 
     /// `None` for a temporary store.
     pub fn path(&self) -> Option<&Path> {
-        self.path.as_deref()
+        self.file.as_deref().map(|(path, _)| &**path)
     }
 
     pub fn is_read_only(&self) -> bool {
@@ -194,20 +197,4 @@ fn open_private(path: &Path) -> std::io::Result<fs::File> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options.write(true).create(true).truncate(false).open(path)
-}
-
-/// The only way to read a WAL database in a folder that cannot be written to.
-fn open_immutable(path: &Path) -> rusqlite::Result<Connection> {
-    let name = percent_encoding::percent_encode(
-        path.as_os_str().as_encoded_bytes(),
-        percent_encoding::NON_ALPHANUMERIC,
-    );
-    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-    Connection::open_with_flags(format!("file:{name}?immutable=1"), flags)
-}
-
-fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
 }

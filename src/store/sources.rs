@@ -6,7 +6,7 @@ use anyhow::Result;
 use rusqlite::params;
 
 use super::{RunRow, Store, Writer};
-use crate::model::Scope;
+use crate::model::{Key, Scope};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Source {
@@ -21,7 +21,7 @@ pub struct Source {
 }
 
 /// Enough to tell that a file has not changed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FileStamp {
     pub size: u64,
     /// Nanoseconds since 1970.
@@ -43,6 +43,8 @@ pub struct Sighting {
     pub source: i64,
     pub run: RunRow,
     pub scope: Scope,
+    /// What the file said then, to tell whether that source has changed.
+    pub version: Option<Key>,
 }
 
 fn scope(key: &str) -> Scope {
@@ -70,11 +72,6 @@ impl Store {
         self.row(sql, params![source, path], |row| row.get(0))
     }
 
-    /// What [`Writer::commit_with_survey`] was last given, unless anything has been written since.
-    pub fn survey(&self) -> Result<Option<Vec<u8>>> {
-        self.row("SELECT data FROM survey", [], |row| row.get(0))
-    }
-
     pub fn known_files(&self) -> Result<HashMap<String, KnownFile>> {
         let files = self.rows(
             "SELECT path, size, modified, skipped FROM file",
@@ -95,7 +92,7 @@ impl Store {
             },
         )?;
         let mut files: HashMap<String, KnownFile> = files.into_iter().collect();
-        let sql = "SELECT r.*, g.path, s.pk, scope
+        let sql = "SELECT r.*, g.path, s.pk, scope, g.version
                    FROM sighting g JOIN source s ON s.pk = g.source JOIN run r ON r.pk = s.run WHERE NOT gone";
         self.rows(sql, [], |row| {
             if let Some(file) = files.get_mut(row.get_ref(5)?.as_str()?) {
@@ -103,6 +100,9 @@ impl Store {
                     run: super::runs::run_row(row)?,
                     source: row.get(6)?,
                     scope: scope(row.get_ref(7)?.as_str()?),
+                    version: row
+                        .get::<_, Option<i64>>(8)?
+                        .map(|bits| Key::from_bits(bits.cast_unsigned())),
                 });
             }
             Ok(())
@@ -140,10 +140,21 @@ impl Writer {
         .map(drop)
     }
 
-    pub fn put_sighting(&self, source: i64, path: &str, length: u64) -> Result<()> {
+    pub fn put_sighting(
+        &self,
+        source: i64,
+        path: &str,
+        length: u64,
+        version: Option<Key>,
+    ) -> Result<()> {
         self.execute(
-            "REPLACE INTO sighting VALUES (?, ?, ?, 0)",
-            params![path, source, length],
+            "REPLACE INTO sighting VALUES (?, ?, ?, 0, ?)",
+            params![
+                path,
+                source,
+                length,
+                version.map(|key| key.bits().cast_signed())
+            ],
         )
         .map(drop)
     }

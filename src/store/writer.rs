@@ -6,7 +6,8 @@ use anyhow::{Context, Result, bail, ensure};
 use rusqlite::Params;
 
 use super::checkpointer::Checkpointer;
-use super::{Store, open_private, with_suffix};
+use super::{Store, open_private};
+use crate::sqlite::beside;
 
 /// The right to write, held across commits. Writers in all processes queue for it, so none of them
 /// meets SQLite's "database is locked", and none sees the store change between two of its own commits.
@@ -21,8 +22,6 @@ pub struct Writer {
     lock: Lock,
     /// A failed write may have been one of several that belong together, so nothing may be committed after it.
     failure: OnceLock<String>,
-    /// How many rows the connection had changed before.
-    earlier_changes: u64,
 }
 
 impl Store {
@@ -33,7 +32,8 @@ impl Store {
 
     /// `None` if the store is read-only or someone else is writing.
     pub fn try_write(&self) -> Result<Option<Writer>> {
-        let Ok(file) = self.lock_file() else {
+        let cannot_write = |error: &anyhow::Error| log::debug!("not writing: {error:#}");
+        let Ok(file) = self.lock_file().inspect_err(cannot_write) else {
             return Ok(None);
         };
         match file.as_ref().map(File::try_lock) {
@@ -83,7 +83,7 @@ impl Store {
             "the store {} is read-only",
             path.display()
         );
-        let path = with_suffix(&path.canonicalize()?, "-lock");
+        let path = beside(&path.canonicalize()?, "-lock");
         let file =
             open_private(&path).with_context(|| format!("cannot open {}", path.display()))?;
         Ok(Some(file))
@@ -95,9 +95,7 @@ impl Lock {
         self.store
             .connection()
             .execute_batch("PRAGMA cache_size = 512; BEGIN IMMEDIATE")?;
-        let earlier_changes = self.store.connection().total_changes();
         Ok(Writer {
-            earlier_changes,
             checkpointer: OnceLock::new(),
             lock: self,
             failure: OnceLock::new(),
@@ -108,16 +106,6 @@ impl Lock {
 impl Writer {
     pub fn commit(self) -> Result<()> {
         self.commit_by("COMMIT")
-    }
-
-    /// Commits, and keeps a survey of the agents' folders until anything else is written.
-    pub fn commit_with_survey(mut self, survey: &[u8]) -> Result<()> {
-        if self.survey()?.as_deref() != Some(survey) {
-            self.execute("REPLACE INTO survey (rowid, data) VALUES (1, ?)", [survey])?;
-        }
-        let changes = self.connection().total_changes();
-        self.earlier_changes = changes;
-        self.commit()
     }
 
     /// Commits, and goes on in a new transaction without letting another writer in.
@@ -139,13 +127,7 @@ impl Writer {
     }
 
     fn commit_by(&self, sql: &str) -> Result<()> {
-        self.together(|connection| {
-            // Any write may have left work for a load that the folders do not show.
-            if connection.total_changes() != self.earlier_changes {
-                connection.execute("DELETE FROM survey WHERE rowid = 1", [])?;
-            }
-            connection.execute_batch(sql)
-        })
+        self.together(|connection| connection.execute_batch(sql))
     }
 
     pub fn has_failed(&self) -> bool {

@@ -110,6 +110,17 @@ impl Ui {
         self.hints.push(hint.to_string());
     }
 
+    /// From now on what the lower layers log goes to stderr: their warnings, and if asked for the rest.
+    pub fn start_log(is_verbose: bool) {
+        if log::set_logger(&Log).is_ok() {
+            log::set_max_level(if is_verbose {
+                log::LevelFilter::Debug
+            } else {
+                log::LevelFilter::Warn
+            });
+        }
+    }
+
     /// A remark on stderr, at once.
     pub fn note(&self, note: impl Display) {
         to_stderr("", Style::new(), note);
@@ -200,6 +211,27 @@ fn page(data: &[u8]) -> Option<io::Result<()>> {
         .take()
         .map_or(Ok(()), |mut stdin| stdin.write_all(data));
     Some(pager.wait().and(written))
+}
+
+struct Log;
+
+impl log::Log for Log {
+    /// Only our own: what libraries log may hold the headers of a request.
+    fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
+        metadata.target().starts_with(env!("CARGO_CRATE_NAME"))
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        match record.level() {
+            _ if !self.enabled(record.metadata()) => {}
+            log::Level::Error | log::Level::Warn => {
+                to_stderr("warning: ", Style::new().yellow().bold(), record.args())
+            }
+            _ => to_stderr("debug: ", Style::new().dimmed(), record.args()),
+        }
+    }
+
+    fn flush(&self) {}
 }
 
 /// Messages quote paths and traces, so all of them are made safe.

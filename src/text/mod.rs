@@ -1,5 +1,6 @@
 //! Text made safe, short and readable. No I/O.
 
+mod decode;
 pub mod human;
 pub mod noise;
 mod relative;
@@ -8,6 +9,7 @@ pub mod safe;
 use std::borrow::Cow;
 
 pub use self::relative::relative;
+pub use decode::{Decoded, decode, decode_utf8, is_utf8};
 
 /// The text on one line, cut to `max` characters with an ellipsis.
 pub fn one_line(text: &str, max: usize) -> String {

@@ -19,9 +19,9 @@ use serde_json::{Value, json};
 
 use super::{Failure, blocking};
 use crate::formats::provider::elements;
-use crate::formats::recognise::{self, Part, Records};
-use crate::formats::{self, Identity};
-use crate::ingest::{Body, Loader, Options, Supply};
+use crate::formats::recognise::{self, Part};
+use crate::formats::{self, Identity, Records};
+use crate::ingest::{Body, Content, Loader, Options, Supply};
 use crate::store::Store;
 
 pub(super) const PATH: &str = "/v1/traces";
@@ -214,7 +214,7 @@ impl Trace {
                 name: "received over OTLP",
                 format,
                 identity,
-                body: Body::Items(&items),
+                body: Body::Items(&Content::of_lines(&items)),
                 transforms: &["split into spans".to_owned()],
                 asked_for: true,
             })?;

@@ -48,21 +48,9 @@ fn a_bare_load_finds_the_agents_and_later_commands_keep_up() {
     assert_eq!(machine.json(&["stats"])["runs"], 3);
 }
 
-/// Loads folders that have not changed for a while, as a refresh must have them to trust their times.
-#[cfg(unix)]
-fn load_quiet_homes(machine: &Machine) {
-    let past = std::time::SystemTime::now() - std::time::Duration::from_secs(60);
-    let entries = walkdir::WalkDir::new(machine.home()).into_iter().flatten();
-    for folder in entries.filter(|entry| entry.file_type().is_dir()) {
-        let folder = std::fs::File::open(folder.path()).unwrap();
-        folder.set_modified(past).unwrap();
-    }
-    machine.ok(&["load"]);
-}
-
 #[cfg(unix)]
 #[test]
-fn a_refresh_that_lists_no_folder_still_sees_every_change() {
+fn a_refresh_sees_every_change() {
     let machine = Machine::new();
     let log = ".claude/projects/app/s.jsonl";
     machine.write(log, story("s").text());
@@ -88,12 +76,9 @@ fn a_refresh_that_lists_no_folder_still_sees_every_change() {
         &|| std::fs::remove_file(machine.path(log)).unwrap(),
     ];
     for (index, change) in changes.iter().enumerate() {
-        load_quiet_homes(&machine);
+        machine.ok(&["load"]);
         let before = machine.json(&["list"]);
-        // A refresh with work to do takes the writer's turn, and so makes this file again.
-        std::fs::remove_file(machine.path("store.db-lock")).unwrap();
         assert_eq!(machine.json(&["list"]), before);
-        assert!(!machine.path("store.db-lock").exists(), "change {index}");
         change();
         assert_ne!(machine.json(&["list"]), before, "change {index}");
     }

@@ -18,6 +18,7 @@ mod search;
 #[cfg(unix)]
 mod send;
 mod serve;
+mod sources;
 mod subagents;
 mod support;
 mod tabs;

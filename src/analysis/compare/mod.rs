@@ -15,7 +15,7 @@ use super::cost::Prices;
 use super::line_diff::LineDiff;
 use super::measures::Measures;
 use super::notebook::{CallStatus, step_title};
-use crate::model::{Scope, Seq, Voice, parallel, path};
+use crate::model::{Scope, Seq, Voice, path};
 use crate::run::{Effect, FileState, Run, StageKind};
 use crate::text::one_line;
 
@@ -107,11 +107,9 @@ impl Comparison {
                 .iter()
                 .any(|step| step.voice() == Some(Voice::Prompt))
         });
-        let mut both = parallel::map(&[a, b], |run| acts::of(run, by, with_prompts)).into_iter();
-        let (old, new) = (
-            both.next().transpose()?.unwrap_or_default(),
-            both.next().transpose()?.unwrap_or_default(),
-        );
+        let acts = |run| acts::of(run, by, with_prompts);
+        let (old, new) = rayon::join(|| acts(a), || acts(b));
+        let (old, new) = (old?, new?);
         let mut pairs = Vec::new();
         align(
             (&old, 0..old.len()),

@@ -6,11 +6,12 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 pub use self::query::{Excerpt, Kind, Options, Query};
-use crate::model::{Event, Fact, Key, Scope, Seq, Time, parallel};
+use crate::model::{Event, Fact, Key, Scope, Seq, Time};
 use crate::records::filter::arguments_text;
 use crate::records::{Archive, Lane, Piece};
 use crate::run::Run;
@@ -123,7 +124,8 @@ fn pieces<'a>(
 
 impl Found {
     fn add(&mut self, jobs: &[Job<'_>], query: &Query) {
-        let mut results = parallel::map(jobs, |job| sightings(job, query)).into_iter();
+        let results: Vec<_> = jobs.par_iter().map(|job| sightings(job, query)).collect();
+        let mut results = results.into_iter();
         for of_run in jobs.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
             let run = &of_run[0].0.row().id;
             let mut all = Vec::new();
@@ -183,7 +185,7 @@ fn sightings(&(archive, lane, piece): &Job<'_>, query: &Query) -> Result<Vec<Sig
             Fact::ToolResult(result) => {
                 let whole = result
                     .side_file
-                    .map(|name| archive.side_text_named(&name))
+                    .map(|name| archive.side_text_named(&name, lane, seq))
                     .transpose()?
                     .flatten();
                 (

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::index::ledger::{Item, Ledger};
 use crate::index::{Digest, Summary};
-use crate::model::{Key, KeySet, parallel};
+use crate::model::{Key, KeySet};
 use crate::space::stored::Listed;
 use crate::store::Store;
 
@@ -18,7 +19,10 @@ pub struct Counted {
 }
 
 pub fn of_stored(store: &Store, runs: Vec<Listed>) -> Result<Vec<Counted>> {
-    let ledgers = parallel::map(&runs, |run| Ledger::load(store, run.pk));
+    let ledgers: Vec<_> = runs
+        .par_iter()
+        .map(|run| Ledger::load(store, run.pk))
+        .collect();
     let count = |(run, ledger): (Listed, Result<Ledger>)| {
         Ok(Counted {
             summary: run.summary,

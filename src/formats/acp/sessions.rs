@@ -1,15 +1,21 @@
 //! Recognises ACP, and says which session each message belongs to.
 
 use super::{PERMISSION, PROMPT};
-use crate::formats::Identity;
 use crate::formats::fields::Fields;
 use crate::formats::rpc::{Message, Requests};
+use crate::formats::{Identity, Owner, Owners};
 
 pub fn identify(records: &[&str]) -> Option<Identity> {
     let mut messages = records
         .iter()
         .filter_map(|record| Message::parse(record).ok());
-    let first_session = || owners(records).into_iter().flatten().next();
+    let first_session = || {
+        let mut owners = records.iter().copied().map(owners());
+        owners.find_map(|owner| match owner {
+            Owner::One(session) => Some(session),
+            Owner::All | Owner::Same => None,
+        })
+    };
     messages
         .any(|message| is_ours(&message))
         .then(|| first_session().unwrap_or_default())
@@ -49,9 +55,9 @@ pub fn fits(method: &str, response: &Message<'_>) -> bool {
 }
 
 /// The handshake is shared, and so is a request that makes a session: only its response names that.
-pub fn owners(records: &[&str]) -> Vec<Option<Identity>> {
+pub fn owners() -> Owners {
     let mut requests = Requests::<Option<String>>::default();
-    let mut session_of = |message: Message<'_>| {
+    let mut session_of = move |message: Message<'_>| {
         if message.is_response() {
             let request = requests.answered(&message, |method| fits(method, &message));
             return message
@@ -68,9 +74,8 @@ pub fn owners(records: &[&str]) -> Vec<Option<Identity>> {
         requests.sent(&message, session.clone());
         session
     };
-    let owner = |record: &&str| {
-        let session = session_of(Message::parse(record).ok()?)?;
-        Some(Identity::of(Some(session)))
-    };
-    records.iter().map(owner).collect()
+    Box::new(move |record| {
+        let session = Message::parse(record).ok().and_then(&mut session_of);
+        session.map_or(Owner::All, |id| Owner::One(Identity::of(Some(id))))
+    })
 }

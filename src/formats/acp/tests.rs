@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 
 use super::sessions;
 use crate::formats::codex::tests::{facts, outline};
+use crate::formats::{Identity, Owner};
 use crate::model::{Fact, Usage};
 
 fn request(id: u32, method: &str, mut params: Value) -> Value {
@@ -193,12 +194,12 @@ fn a_response_belongs_to_its_requests_session() {
     let end = |id| response(id, json!({"stopReason": "end_turn"}));
     let hello = json!({"id": 0, "method": "initialize", "params": {"protocolVersion": 1}});
     let records = [hello, prompt(1, "a"), other, end(1), end(2)].map(|record| record.to_string());
-    let owners = sessions::owners(&records.each_ref().map(String::as_str));
-    let ids: Vec<_> = owners
-        .iter()
-        .map(|owner| owner.as_ref()?.native_id.as_deref())
-        .collect();
-    assert_eq!(ids, [None, Some("s"), Some("t"), Some("s"), Some("t")]);
+    let owners = records
+        .each_ref()
+        .map(String::as_str)
+        .map(sessions::owners());
+    let [s, t] = ["s", "t"].map(|id| move || Owner::One(Identity::of(Some(id))));
+    assert_eq!(owners, [Owner::All, s(), t(), s(), t()]);
 }
 
 #[test]

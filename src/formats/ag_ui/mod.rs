@@ -6,7 +6,7 @@ mod tests;
 mod thread;
 
 use super::fields::Fields;
-use super::{Format, Identity, Shape, Writing};
+use super::{Format, Identity, Owners, Shape, Writing, owners_by_openings};
 
 pub const FORMATS: &[Format] = &[Format {
     shape: Shape::SharedLog(threads),
@@ -43,15 +43,9 @@ fn identify(records: &[&str]) -> Option<Identity> {
 }
 
 /// Only the events that start and finish a run name their thread; the others belong to the open run.
-fn threads(records: &[&str]) -> Vec<Option<Identity>> {
-    let mut open = None;
-    let thread = |record: &&str| {
-        if record.contains(r#""threadId""#)
-            && let Some(id) = Fields::of(record).get("threadId").id()
-        {
-            open = Some(Identity::of(Some(id)));
-        }
-        open.clone()
-    };
-    records.iter().map(thread).collect()
+fn threads() -> Owners {
+    owners_by_openings(|record| {
+        let may_name = record.contains(r#""threadId""#);
+        may_name.then(|| Fields::of(record).get("threadId").id())?
+    })
 }

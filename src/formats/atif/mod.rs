@@ -18,6 +18,7 @@ use crate::model::{
 
 pub const FORMATS: &[Format] = &[Format {
     shape: Shape::Document(document::steps),
+    item_ids: &["step_id"],
     ..Format::new::<Atif>("atif", "unknown", Writing::Whole, document::identify)
 }];
 

@@ -30,6 +30,7 @@ pub const FORMATS: &[Format] = &[
     },
     Format {
         shape: Shape::Document(app_server::threads),
+        item_ids: &["item.id", "thread.id"],
         ..Format::new::<app_server::AppServer>(
             "codex-app-server",
             "codex",

@@ -20,15 +20,8 @@ pub fn identify(records: &[&str]) -> Option<Identity> {
 }
 
 /// Streams may have been appended to one file. Each starts by naming its thread.
-pub fn owners(records: &[&str]) -> Vec<Option<Identity>> {
-    let mut owner = None;
-    let owner_of = |record: &&str| {
-        if let Some(thread) = started_thread(&Fields::of(record)) {
-            owner = Some(Identity::of(Some(thread)));
-        }
-        owner.clone()
-    };
-    records.iter().map(owner_of).collect()
+pub fn owners() -> crate::formats::Owners {
+    crate::formats::owners_by_openings(|record| started_thread(&Fields::of(record)))
 }
 
 fn started_thread(event: &Fields<'_>) -> Option<String> {

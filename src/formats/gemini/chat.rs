@@ -1,5 +1,7 @@
 //! A chat file: a header, then messages that are written again as they grow, and changes to the history.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::outcome::{self, Content};
@@ -14,6 +16,8 @@ use crate::model::{
 pub struct Chat {
     /// The messages that the model still holds, in order.
     history: Vec<Key>,
+    /// The words of the messages that it holds, to tell when one is saved again with others.
+    words: BTreeMap<Key, Key>,
     /// The last reply, which is the one that may still grow, and what has been told of it.
     reply: Option<Key>,
     told: Vec<Key>,
@@ -94,6 +98,7 @@ impl Chat {
 
     fn forget(&mut self, is_removed: impl Fn(&Key) -> bool, out: &mut Facts) {
         let removed: Vec<Key> = self.history.extract_if(.., |id| is_removed(id)).collect();
+        self.words.retain(|id, _| !is_removed(id));
         if !self.replacement.is_empty() {
             out.push(Fact::Compaction(Compaction {
                 kept: Kept::Nodes(self.history.clone()),
@@ -133,16 +138,33 @@ impl Chat {
             self.history.push(id);
             out.push(Fact::Node(id));
         }
+        let words = Key::of(&content.text);
+        let is_reworded = self
+            .words
+            .insert(id, words)
+            .is_some_and(|earlier| earlier != words);
         match kind.as_str() {
-            "gemini" if is_new || self.reply == Some(id) => self.reply(id, message, content, out),
-            "user" if is_new => user(id, content, out),
+            "gemini" if is_new || self.reply == Some(id) => {
+                self.reply(id, message, content, is_reworded, out)
+            }
+            "gemini" if is_reworded && !content.text.is_empty() => {
+                say(id, Voice::Reply, content.text, out)
+            }
+            "user" if is_new || is_reworded => user(id, content, out),
             "info" | "warning" | "error" if is_new => notice(&kind, content.text, out),
             "gemini" | "user" | "info" | "warning" | "error" => {}
             _ => out.unknown(kind),
         }
     }
 
-    fn reply(&mut self, id: Key, message: &Fields<'_>, content: Content, out: &mut Facts) {
+    fn reply(
+        &mut self,
+        id: Key,
+        message: &Fields<'_>,
+        content: Content,
+        is_reworded: bool,
+        out: &mut Facts,
+    ) {
         let model = message.get("model").string();
         let usage = usage(message.get("tokens"));
         if self.reply.replace(id) != Some(id) {
@@ -166,11 +188,10 @@ impl Chat {
         }
         let thoughts = thoughts(message.get("thoughts"));
         for (voice, text) in [(Voice::Reasoning, thoughts), (Voice::Reply, content.text)] {
-            if !text.is_empty() && self.is_news("text", &text) {
-                out.push(Fact::Text(Text {
-                    id: Some(id),
-                    ..Text::new(voice, text)
-                }));
+            if !text.is_empty()
+                && (self.is_news("text", &text) || (is_reworded && voice == Voice::Reply))
+            {
+                say(id, voice, text, out);
             }
         }
         let calls: Vec<_> = message
@@ -239,6 +260,13 @@ fn unique(id: Key, out: &Facts) -> Key {
     id.and(out.time.map_or(0, |time| time.millis()).to_le_bytes())
 }
 
+fn say(id: Key, voice: Voice, text: String, out: &mut Facts) {
+    out.push(Fact::Text(Text {
+        id: Some(id),
+        ..Text::new(voice, text)
+    }));
+}
+
 fn user(id: Key, content: Content, out: &mut Facts) {
     // Results come again as a message without words.
     if content.text.is_empty() && content.images.is_empty() {
@@ -254,6 +282,7 @@ fn user(id: Key, content: Content, out: &mut Facts) {
         Voice::Prompt
     };
     out.push(Fact::Text(Text {
+        id: Some(id),
         images: content.images,
         key: Some(unique(id, out)),
         ..Text::new(voice, content.text)

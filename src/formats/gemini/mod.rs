@@ -15,6 +15,7 @@ use crate::model::Scope;
 pub const FORMATS: &[Format] = &[
     Format {
         shape: Shape::Document(itemise),
+        item_ids: &["id", "sessionId"],
         homes,
         companions: Some(companions),
         ..Format::new::<chat::Chat>("gemini", "gemini", Writing::Native, identify)

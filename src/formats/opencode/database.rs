@@ -1,19 +1,14 @@
 //! Sessions from opencode's database, as the same items that an export gives. Only the tables `session`,
 //! `message` and `part` are read: others hold credentials.
 
-use std::collections::HashMap;
-use std::path::Path;
-use std::time::Duration;
-
 use anyhow::{Context, Result};
-use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, OpenFlags, Row};
+use rusqlite::{Connection, Row};
 use serde_json::{Map, Value, json};
 
-use super::{SESSIONS, push_message};
-use crate::formats::{Format, Identity, Items};
-use crate::model::{Json, Scope};
+use super::{identities, push_message};
+use crate::formats::Offer;
+use crate::model::{Json, Key};
 
 /// Each column of a session that is read, and its place in an export. Versions differ in which they have.
 const SESSION_COLUMNS: &[(&str, &[&str])] = &[
@@ -45,85 +40,77 @@ const SESSION_COLUMNS: &[(&str, &[&str])] = &[
 const JSON_COLUMNS: &[&str] = &["model", "revert", "permission"];
 
 /// `None` if the database is not opencode's.
-pub fn read(path: &Path) -> Result<Option<(&'static Format, Vec<Items>)>> {
-    let mut connection = open(path).context("cannot open the database")?;
-    // One transaction sees one moment of a database that is in use.
-    let snapshot = connection.transaction()?;
-    let known_columns: i64 = snapshot
-        .query_row(
-            "SELECT (SELECT count(*) FROM pragma_table_info('session') WHERE name = 'project_id')
-                  + (SELECT count(*) FROM pragma_table_info('part') WHERE name IN ('message_id', 'data'))",
-            [],
-            |row| row.get(0),
-        )
-        .context("cannot read the database")?;
-    if known_columns < 3 {
+pub fn offers(db: &Connection) -> Result<Option<Vec<Offer<'_>>>> {
+    if !has_columns(db, "session", &["project_id"])?
+        || !has_columns(db, "part", &["message_id", "data"])?
+    {
         return Ok(None);
     }
-    let sessions = sessions(&snapshot).context("cannot read opencode's sessions")?;
-    Ok(Some((&SESSIONS, sessions)))
+    sessions(db)
+        .map(Some)
+        .context("cannot read opencode's sessions")
 }
 
-fn open(path: &Path) -> Result<Connection> {
-    let path = path.canonicalize()?;
-    let mut log = path.clone().into_os_string();
-    log.push("-wal");
-    // Without a log nobody is writing, and a plain reader would leave one behind.
-    let mode = if Path::new(&log).exists() {
-        "mode=ro"
-    } else {
-        "immutable=1"
-    };
-    let name = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
-    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-    let connection = Connection::open_with_flags(format!("file:{name}?{mode}"), flags)?;
-    connection.busy_timeout(Duration::from_secs(5))?;
-    Ok(connection)
+fn has_columns(db: &Connection, table: &str, columns: &[&str]) -> rusqlite::Result<bool> {
+    let mut query = db.prepare_cached("SELECT 1 FROM pragma_table_info(?) WHERE name = ?")?;
+    columns.iter().try_fold(
+        true,
+        |all, column| Ok(all && query.exists([table, column])?),
+    )
 }
 
-fn sessions(db: &Connection) -> rusqlite::Result<Vec<Items>> {
+fn sessions(db: &Connection) -> Result<Vec<Offer<'_>>> {
     let mut query = db.prepare("SELECT * FROM session ORDER BY time_created, id")?;
     let infos: Vec<Value> = query
         .query_map([], |row| Ok(session_info(row)))?
         .collect::<Result<_, _>>()?;
-    let parents: HashMap<&str, &str> = (infos.iter())
-        .filter_map(|info| Some((info["id"].as_str()?, info["parentID"].as_str()?)))
-        .collect();
-    let mut sessions = Vec::new();
-    for info in &infos {
-        let id = info["id"].as_str().unwrap_or_default();
-        let ancestors = std::iter::successors(parents.get(id), |&&parent| parents.get(parent));
-        let identity = match ancestors.take(parents.len()).last() {
-            Some(&root) => Identity {
-                native_id: Some(root.to_owned()),
-                scope: Scope::agent(id),
-            },
-            None => Identity::of(Some(id)),
-        };
-        let mut records = vec![info.to_string()];
-        let messages =
-            "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id";
-        for (message, data) in rows(db, messages, id)? {
-            let parts = rows(
-                db,
-                "SELECT id, data FROM part WHERE message_id = ? ORDER BY id",
-                &message,
-            )?;
-            let parts = parts.iter().map(|(part, data)| {
-                with_ids(
-                    data,
-                    &json!({"id": part, "sessionID": id, "messageID": message}),
-                )
-            });
-            push_message(
-                &mut records,
-                with_ids(&data, &json!({"id": message, "sessionID": id})),
-                parts,
-            );
-        }
-        sessions.push(Items { identity, records });
+    let lineage = infos
+        .iter()
+        .map(|info| (id_of(info), info["parentID"].as_str()));
+    let identities = identities(lineage);
+    let dated = ["session_id", "time_updated"];
+    let is_dated = has_columns(db, "message", &dated)? && has_columns(db, "part", &dated)?;
+    let offer = |(info, identity): (Value, _)| {
+        let version = is_dated.then(|| version(db, &info)).transpose()?;
+        Ok(Offer::items(identity, version, move || records(db, &info)))
+    };
+    infos.into_iter().zip(identities).map(offer).collect()
+}
+
+fn id_of(info: &Value) -> &str {
+    info["id"].as_str().unwrap_or_default()
+}
+
+/// SQLite knows the length of a value without reading it.
+fn version(db: &Connection, info: &Value) -> rusqlite::Result<Key> {
+    ["message", "part"].iter().try_fold(Key::of(info.to_string()), |version, table| {
+        let sql = format!(
+            "SELECT concat_ws(' ', count(*), sum(time_updated), sum(octet_length(data))) FROM {table} WHERE session_id = ?"
+        );
+        let rows: String = db.prepare_cached(&sql)?.query_row([id_of(info)], |row| row.get(0))?;
+        Ok(version.and(rows))
+    })
+}
+
+fn records(db: &Connection, info: &Value) -> Result<Vec<String>> {
+    let (id, mut records) = (id_of(info), vec![info.to_string()]);
+    let messages = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id";
+    for (message, data) in rows(db, messages, id)? {
+        let parts = rows(
+            db,
+            "SELECT id, data FROM part WHERE message_id = ? ORDER BY id",
+            &message,
+        )?;
+        let parts = parts.iter().map(|(part, data)| {
+            with_ids(
+                data,
+                &json!({"id": part, "sessionID": id, "messageID": message}),
+            )
+        });
+        let message = with_ids(&data, &json!({"id": message, "sessionID": id}));
+        push_message(&mut records, message, parts);
     }
-    Ok(sessions)
+    Ok(records)
 }
 
 fn session_info(row: &Row<'_>) -> Value {

@@ -1,11 +1,13 @@
-//! opencode: sessions from its database or from `opencode export`, and the events of `opencode run --format json`.
+//! opencode: sessions from its database, its older folder of JSON files or `opencode export`, and the events of `opencode run --format json`.
 
-pub mod database;
+mod database;
 mod session;
+mod storage;
 #[cfg(test)]
 mod tests;
 mod tool;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use serde_json::json;
@@ -15,8 +17,13 @@ use super::{Environment, Format, Identity, Items, Shape, Writing};
 use crate::model::Scope;
 use session::Session;
 
+const DATABASE: &str = "opencode.db";
+
 const SESSIONS: Format = Format {
     shape: Shape::Document(itemise),
+    item_ids: &["id"],
+    database: Some(database::offers),
+    folder: Some(storage::LAYOUT),
     homes,
     ..Format::new::<Session>("opencode", "opencode", Writing::Native, identify)
 };
@@ -37,7 +44,38 @@ fn homes(environment: &Environment<'_>) -> Vec<PathBuf> {
         .unwrap_or_else(|| environment.home.join(".local/share"))
         .join("opencode");
     // A relative name is taken from the data folder.
-    vec![folder.join((environment.variable)("OPENCODE_DB").unwrap_or_else(|| "opencode.db".into()))]
+    if let Some(database) = (environment.variable)("OPENCODE_DB") {
+        return vec![folder.join(database)];
+    }
+    let names = (environment.names_in)(&folder);
+    // A build of another channel has a database of its own.
+    let is_channel = |name: &&str| name.starts_with("opencode-") && name.ends_with(".db");
+    let channels = names.iter().map(String::as_str).filter(is_channel);
+    // The database took over the sessions in the older files.
+    let older = (!names.iter().any(|name| name == DATABASE)).then_some("storage");
+    let homes = [DATABASE].into_iter().chain(channels).chain(older);
+    homes.map(|name| folder.join(name)).collect()
+}
+
+/// Of sessions, given each with its parent. A subagent belongs to its topmost ancestor's run.
+fn identities<'a>(
+    sessions: impl Iterator<Item = (&'a str, Option<&'a str>)> + Clone,
+) -> Vec<Identity> {
+    let parents: HashMap<&str, &str> = sessions
+        .clone()
+        .filter_map(|(id, parent)| Some((id, parent?)))
+        .collect();
+    let identity = |(id, _)| {
+        let ancestors = std::iter::successors(parents.get(id), |&&parent| parents.get(parent));
+        match ancestors.take(parents.len()).last() {
+            Some(&root) => Identity {
+                native_id: Some(root.to_owned()),
+                scope: Scope::agent(id),
+            },
+            None => Identity::of(Some(id)),
+        }
+    };
+    sessions.map(identity).collect()
 }
 
 /// An export, or the items of one.

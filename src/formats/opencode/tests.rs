@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::*;
 use crate::formats::recognise::testing::Reading;
+use crate::formats::{Offer, Records};
 use crate::model::{Fact, FileOp, Key, ToolStatus};
 
 const EXPORT: &str = include_str!("../../../tests/data/opencode/export.json");
@@ -146,12 +147,27 @@ fn live_database(path: &Path) -> Connection {
     db
 }
 
+fn read_database(path: &Path) -> Option<Vec<Items>> {
+    let (db, _in_use) = crate::sqlite::open_read_only(path).unwrap();
+    let read = |Offer { identity, read, .. }| match read().unwrap() {
+        Records::Items(records) => Items { identity, records },
+        other => panic!("{other:?}"),
+    };
+    Some(
+        database::offers(&db)
+            .unwrap()?
+            .into_iter()
+            .map(read)
+            .collect(),
+    )
+}
+
 #[test]
 fn a_database_is_read_in_use_and_left_as_it_was() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("open code #1%.db");
     let writer = live_database(&path);
-    let (_, sessions) = database::read(&path).unwrap().unwrap();
+    let sessions = read_database(&path).unwrap();
     assert_eq!(
         sessions[0].records,
         [
@@ -168,7 +184,7 @@ fn a_database_is_read_in_use_and_left_as_it_was() {
     );
 
     drop(writer);
-    assert_eq!(database::read(&path).unwrap().unwrap().1, sessions);
+    assert_eq!(read_database(&path).unwrap(), sessions);
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
 }
 
@@ -180,7 +196,7 @@ fn another_database_is_not_opencodes() {
         .unwrap()
         .execute("CREATE TABLE session (id)", [])
         .unwrap();
-    assert!(database::read(&path).unwrap().is_none());
+    assert!(read_database(&path).is_none());
 }
 
 #[test]
@@ -191,6 +207,7 @@ fn variables_move_the_database() {
         homes(&Environment {
             home,
             variable: &variable,
+            names_in: &|_| Vec::new(),
         })
         .remove(0)
     };

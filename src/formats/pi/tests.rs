@@ -244,6 +244,7 @@ fn pis_variables_move_its_sessions() {
         let found = (FORMATS[0].homes)(&Environment {
             home,
             variable: &variable,
+            names_in: &|_| Vec::new(),
         });
         assert_eq!(found, [Path::new(expected)]);
     }

@@ -19,6 +19,7 @@ use crate::text::plural;
 pub const FORMATS: &[Format] = &[Format {
     // The list drops its oldest calls as it grows, so a later save does not start like an earlier one.
     shape: Shape::Document(calls),
+    item_ids: &["seq"],
     ..Format::new::<Pling>("pling", "pling", Writing::Whole, identify)
 }];
 

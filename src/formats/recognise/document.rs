@@ -10,16 +10,20 @@ use super::{Choose, Part, itemise, lines};
 use crate::formats::record::is_json;
 use crate::formats::record::mend::Mended;
 use crate::formats::record::salvage::without_timestamp;
+use crate::text::decode_utf8;
 
 /// Stands for the item that a cut between two items took away.
 const MISSING_ITEM: &str = "{";
+/// What may lie between two values. Files that were joined leave their byte-order marks there.
+const SEPARATORS: &str = ",\0\u{feff}";
 
 /// Whether the first JSON in a file opens an array or a value that goes on over several lines.
 pub fn starts(text: &[u8]) -> bool {
-    let mut rest = text;
-    for bytes in lines(text) {
-        let line = String::from_utf8_lossy(bytes.get(..200).unwrap_or(bytes));
-        let line = without_timestamp(line.trim_start_matches('\u{feff}')).trim();
+    let text = decode_utf8(text).text;
+    let mut rest = text.as_bytes();
+    for bytes in lines(rest) {
+        let line = decode_utf8(bytes.get(..200).unwrap_or(bytes)).text;
+        let line = without_timestamp(&line).trim();
         let next = line
             .get(1..)
             .and_then(|rest| rest.trim_start().chars().next());
@@ -34,7 +38,6 @@ pub fn starts(text: &[u8]) -> bool {
 }
 
 fn spans_lines(text: &[u8]) -> bool {
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let mut values = serde_json::Deserializer::from_slice(text).into_iter::<IgnoredAny>();
     match values.next() {
         // Half a record can take the whole one on the next line for its field, but gets no further.
@@ -64,14 +67,13 @@ enum Value {
 
 impl Document {
     pub fn of(bytes: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(bytes);
-        let text = without_timestamps(text.trim_start_matches('\u{feff}'));
+        let text = decode_utf8(bytes).text;
+        let text = without_timestamps(&text);
         let mut values = Vec::new();
         let mut open_arrays = 0_usize;
         let mut rest = text.as_ref();
         loop {
-            rest =
-                rest.trim_start_matches(|c: char| c.is_whitespace() || ",\0\u{feff}".contains(c));
+            rest = rest.trim_start_matches(|c: char| c.is_whitespace() || SEPARATORS.contains(c));
             let mut chars = rest.chars();
             let first = chars.next();
             let after = chars.as_str();
@@ -116,7 +118,7 @@ impl Document {
             self.first_whole()?;
             let records: Vec<&str> = self.values.iter().map(Value::text).collect();
             Some(Ok(
-                Conversations::of(format, identity, &records).into_items(&records)
+                Conversations::new(format, identity, &records).into_items(&records)
             ))
         })
     }

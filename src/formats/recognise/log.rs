@@ -1,13 +1,14 @@
 //! Files with one record a line.
 
 use std::borrow::Cow;
+use std::io::{self, BufRead, Read};
 
 use anyhow::Result;
 
 use super::conversations::Conversations;
-use super::{Choose, Part, itemise, lines};
-use crate::formats::Shape;
+use super::{Choose, MAX_RECORD, Part, itemise, lines, transcode};
 use crate::formats::record::{self, salvage::Salvage};
+use crate::formats::{Format, Identity, Shape};
 
 pub struct Log<'a> {
     lines: Vec<Line<'a>>,
@@ -18,7 +19,14 @@ pub struct Line<'a> {
     pub records: Vec<Cow<'a, str>>,
 }
 
-impl Line<'_> {
+impl<'a> Line<'a> {
+    fn of(bytes: &'a [u8]) -> Self {
+        Self {
+            bytes,
+            records: record::records(bytes),
+        }
+    }
+
     pub fn is_finished(&self) -> bool {
         self.bytes.ends_with(b"\n") || record::is_whole(self.bytes)
     }
@@ -26,12 +34,8 @@ impl Line<'_> {
 
 impl<'a> Log<'a> {
     pub fn of(text: &'a [u8]) -> Self {
-        let line = |bytes| Line {
-            bytes,
-            records: record::records(bytes),
-        };
         Self {
-            lines: lines(text).map(line).collect(),
+            lines: lines(text).map(Line::of).collect(),
         }
     }
 
@@ -78,12 +82,14 @@ impl<'a> Log<'a> {
                 return Some(parts);
             }
         }
-        let conversations = Conversations::of(format, identity, &records);
-        Some(Ok(if self.is_run_together() {
-            conversations.into_items(&records)
-        } else {
-            conversations.into_lines(&self.lines)
-        }))
+        let mut conversations = Conversations::new(format, identity, &records);
+        if self.is_run_together() {
+            return Some(Ok(conversations.into_items(&records)));
+        }
+        for line in self.lines.iter().filter(|line| line.is_finished()) {
+            conversations.add_line(line);
+        }
+        Some(Ok(conversations.into_lines()))
     }
 
     fn broken(&self) -> Vec<String> {
@@ -94,4 +100,38 @@ impl<'a> Log<'a> {
             .map(|line| String::from_utf8_lossy(line.bytes.trim_ascii()).into_owned())
             .collect()
     }
+}
+
+/// The runs in a log that may hold several, with one line in memory at a time. `None` if an event turns
+/// out to take several lines, so that the file must be read whole.
+pub fn shared_log(
+    format: &'static Format,
+    first: Identity,
+    mut text: impl BufRead,
+) -> io::Result<Option<Vec<Part>>> {
+    let mut conversations = Conversations::new(format, first, &[]);
+    let mut bytes = Vec::new();
+    while text
+        .by_ref()
+        .take(MAX_RECORD as u64 + 1)
+        .read_until(b'\n', &mut bytes)?
+        > 0
+    {
+        if bytes.len() > MAX_RECORD {
+            // The loader refuses it, once it has stored the lines before.
+            conversations.add_line(&Line {
+                bytes: &bytes,
+                records: Vec::new(),
+            });
+            break;
+        }
+        let line = Line::of(&bytes);
+        if bytes.ends_with(b"\n") && transcode::opens_event(&bytes) {
+            return Ok(None);
+        } else if line.is_finished() {
+            conversations.add_line(&line);
+        }
+        bytes.clear();
+    }
+    Ok(Some(conversations.into_lines()))
 }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::de::IgnoredAny;
 
 use super::document::Document;
-use crate::text::one_line;
+use crate::text::{decode_utf8, one_line};
 
 const SIGNATURES: &[(&[u8], &str)] = &[
     (b"\x89PNG", "a PNG image"),
@@ -23,6 +23,10 @@ const SIGNATURES: &[(&[u8], &str)] = &[
     (
         b"SQLite format 3",
         "an SQLite database, which can only be read as an uncompressed file",
+    ),
+    (
+        b"\x37\x7F\x06",
+        "the log of a SQLite database, which is read with that",
     ),
     (b"\x7FELF", "a program"),
     (b"#!", "a script"),
@@ -49,8 +53,8 @@ pub fn by_signature(bytes: &[u8]) -> Option<&'static str> {
 
 /// A clause such as "it is empty", for a file without a signature.
 pub fn describe(bytes: &[u8]) -> String {
-    let head = String::from_utf8_lossy(bytes.get(..4096).unwrap_or(bytes));
-    let head = head.trim_start_matches('\u{feff}').trim();
+    let text = decode_utf8(bytes).text;
+    let head = text[..text.floor_char_boundary(4096)].trim();
     let is_binary =
         |c: char| c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace());
     let what = if head.is_empty() {
@@ -63,7 +67,7 @@ pub fn describe(bytes: &[u8]) -> String {
         "an HTML page"
     } else if head.starts_with('<') {
         "XML or HTML"
-    } else if let Some(json) = describe_json(bytes, head) {
+    } else if let Some(json) = describe_json(text.as_bytes(), head) {
         return json;
     } else if is_table(head) {
         "a table (CSV or TSV)"
@@ -75,7 +79,6 @@ pub fn describe(bytes: &[u8]) -> String {
 
 fn describe_json(bytes: &[u8], head: &str) -> Option<String> {
     let inside = head.strip_prefix(['{', '['])?.trim_start();
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<IgnoredAny>();
     let opens_json = inside.is_empty() || inside.starts_with(['"', '\'', '{']);
     match (

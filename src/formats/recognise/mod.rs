@@ -11,15 +11,16 @@ mod tests;
 mod transcode;
 
 use std::borrow::Cow;
-use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{Format, Identity, Items, Shape};
+use super::{Format, Identity, Items, Pick, Records, Shape};
 use document::Document;
 use log::Log;
-pub use transcode::from_utf16;
+pub use log::shared_log;
 
+/// The longest real records, with images in them, have about 100 MB.
+pub const MAX_RECORD: usize = 512 << 20;
 /// How many records `identify` is handed at first, and if those do not say whose they are.
 const SAMPLES: [usize; 2] = [16, 2000];
 
@@ -31,20 +32,13 @@ pub struct Part {
     pub records: Records,
 }
 
-#[derive(Debug, PartialEq, Eq)]
-pub enum Records {
-    /// The file's own lines, as they are.
-    WholeFile,
-    /// Lines made from the file's, under the same numbers: transcoded, or with those of other runs left blank.
-    Lines(Vec<u8>),
-    /// Items of a document, each on one line.
-    Items(Vec<String>),
-}
-
 /// What the first whole lines of a file show.
+#[derive(Clone)]
 pub enum Head {
     /// A plain log of one conversation, which can be streamed.
     Log(&'static Format, Identity),
+    /// A log that may hold several conversations, of which this is the first; see [`shared_log`].
+    Shared(&'static Format, Identity),
     /// A named run in a format that is read whole, whatever follows.
     NoLog,
     /// More lines, or else [`whole_file`], must decide.
@@ -64,24 +58,24 @@ impl Head {
         let Some((format, identity)) = identify(&records, forced) else {
             return Self::Unclear;
         };
-        let is_plain =
-            || !log.is_run_together() && !log.is_prose() && conversations::is_one(format, &records);
+        let has_lines = !log.is_run_together() && !log.is_prose();
         match format.shape {
-            Shape::Log if is_plain() => Self::Log(format, identity),
-            Shape::SharedLog(_) | Shape::Document(_) if identity.native_id.is_some() => Self::NoLog,
-            _ => Self::Unclear,
+            Shape::Log if has_lines && conversations::is_one(format, &records) => {
+                Self::Log(format, identity)
+            }
+            _ if identity.native_id.is_none() => Self::Unclear,
+            Shape::SharedLog(_) if has_lines => Self::Shared(format, identity),
+            Shape::SharedLog(_) | Shape::Document(_) => Self::NoLog,
+            Shape::Log => Self::Unclear,
         }
     }
-}
 
-/// The quick way: `Some` if these whole lines are those of a plain log of one conversation.
-pub fn log_head(
-    head: &[u8],
-    forced: Option<&'static Format>,
-) -> Option<(&'static Format, Identity)> {
-    match Head::of(head, forced) {
-        Head::Log(format, identity) => Some((format, identity)),
-        Head::NoLog | Head::Unclear => None,
+    /// `Some` for a plain log of one conversation.
+    pub fn log(self) -> Option<(&'static Format, Identity)> {
+        match self {
+            Self::Log(format, identity) => Some((format, identity)),
+            _ => None,
+        }
     }
 }
 
@@ -96,10 +90,15 @@ pub fn whole_file(bytes: &[u8], forced: Option<&'static Format>) -> Result<Vec<P
     let mut parts = parts(&text, &|records| identify(records, forced))
         .or_else(|| forced.and_then(|_| parts(&text, &assumed)))
         .ok_or_else(|| anyhow!(lookalike::describe(&text)))??;
-    if let (Cow::Owned(lines), [part]) = (text, parts.as_mut_slice())
-        && part.records == Records::WholeFile
-    {
-        part.records = Records::Lines(lines);
+    // Lines that are not the file's own cannot be pointed to.
+    if let Cow::Owned(lines) = &text {
+        for Part { records, .. } in &mut parts {
+            match records {
+                Records::WholeFile => *records = Records::Lines(lines.clone()),
+                Records::Picked(picks) => *records = Records::Lines(Pick::join(picks, lines)),
+                Records::Lines(_) | Records::Items(_) => {}
+            }
+        }
     }
     Ok(parts)
 }
@@ -116,11 +115,6 @@ pub fn items_of(format: &str, json: &str) -> Result<Vec<String>> {
         }) => Ok(items),
         _ => bail!("it is no document of {format}"),
     }
-}
-
-/// The runs in an agent's SQLite database, which is opened read-only; `None` if it is no agent's.
-pub fn database(path: &Path) -> Result<Option<(&'static Format, Vec<Items>)>> {
-    super::opencode::database::read(path)
 }
 
 /// Decides on the format of some records, and on whose they are.

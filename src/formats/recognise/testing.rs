@@ -1,6 +1,6 @@
 //! Reads whole files for tests, as the loader does.
 
-use super::{Part, Records, lines, whole_file};
+use super::{Part, Pick, Records, lines, whole_file};
 use crate::formats::record::{self, Damage};
 use crate::formats::{Facts, Format};
 use crate::model::{Fact, ToolResult, Usage};
@@ -33,14 +33,14 @@ impl Reading {
                 let mut out = Facts::new(seq, part.identity.scope.clone());
                 reading
                     .damage
-                    .extend(record::read(&mut *reader, line, &mut out));
+                    .extend(record::read(&mut *reader, &line, &mut out));
                 reading
                     .facts
                     .extend(out.events.into_iter().map(|event| event.fact));
                 reading
                     .unknown
                     .extend(out.label.unknown.then(|| out.label.kind.into_owned()));
-                checkpoint = Some(reader.checkpoint());
+                checkpoint = Some(reader.checkpoint().unwrap());
             }
         }
         reading
@@ -81,11 +81,13 @@ impl Reading {
     }
 }
 
-pub fn records<'a>(part: &'a Part, file: &'a [u8]) -> Vec<&'a [u8]> {
+pub fn records(part: &Part, file: &[u8]) -> Vec<Vec<u8>> {
+    let lines = |text: &[u8]| lines(text).map(Vec::from).collect();
     match &part.records {
-        Records::WholeFile => lines(file).collect(),
-        Records::Lines(text) => lines(text).collect(),
-        Records::Items(items) => items.iter().map(String::as_bytes).collect(),
+        Records::WholeFile => lines(file),
+        Records::Picked(picks) => lines(&Pick::join(picks, file)),
+        Records::Lines(text) => lines(text),
+        Records::Items(items) => items.iter().map(|item| item.clone().into()).collect(),
     }
 }
 

@@ -1,5 +1,5 @@
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -45,15 +45,16 @@ fn utf16(text: &str) -> Vec<u8> {
 
 /// Each part's native id and the text of its records.
 fn split(file: impl AsRef<[u8]>) -> Vec<(String, String)> {
+    let (file, parts) = (file.as_ref(), whole_file(file.as_ref(), None).unwrap());
+    if let Head::Shared(format, first) = Head::of(file, None) {
+        let streamed = shared_log(format, first, file).unwrap().unwrap();
+        assert_eq!(format!("{streamed:?}"), format!("{parts:?}"));
+    }
     let part = |part: &Part| {
-        let text = String::from_utf8_lossy(&records(part, file.as_ref()).concat()).into_owned();
+        let text = String::from_utf8_lossy(&records(part, file).concat()).into_owned();
         (part.identity.native_id.clone().unwrap_or_default(), text)
     };
-    whole_file(file.as_ref(), None)
-        .unwrap()
-        .iter()
-        .map(part)
-        .collect()
+    parts.iter().map(part).collect()
 }
 
 #[test]
@@ -64,7 +65,7 @@ fn the_quick_way_agrees_with_the_whole_file() {
             parts.iter().all(|part| part.format.name == name),
             "{path:?}"
         );
-        if let Some((format, identity)) = log_head(text.as_bytes(), None) {
+        if let Some((format, identity)) = Head::of(text.as_bytes(), None).log() {
             let found: Vec<_> = parts
                 .iter()
                 .map(|part| (part.format.name, &part.identity, &part.records))
@@ -101,7 +102,7 @@ fn joined_logs_keep_their_line_numbers() {
         reply.clone(),
         init("one"),
     ]);
-    assert!(log_head(file.as_bytes(), None).is_none());
+    assert!(Head::of(file.as_bytes(), None).log().is_none());
     let (one, two) = (init("one"), init("two"));
     assert_eq!(
         split(file),
@@ -259,7 +260,7 @@ fn pointers(value: &Value, at: &str, found: &mut Vec<String>) {
 }
 
 fn read_if_recognised(file: &[u8]) {
-    log_head(file, None);
+    Head::of(file, None);
     if let Ok(parts) = whole_file(file, None) {
         assert!(!parts.is_empty());
         Reading::of_parts(&parts, file);

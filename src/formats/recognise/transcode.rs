@@ -7,6 +7,7 @@ use memchr::memmem;
 use serde::de::IgnoredAny;
 
 use super::lines;
+use crate::text::{decode, is_utf8};
 
 /// The file as UTF-8, with line feeds, and with each server-sent event on one line.
 pub fn to_lines(bytes: &[u8]) -> Cow<'_, [u8]> {
@@ -19,25 +20,11 @@ pub fn to_lines(bytes: &[u8]) -> Cow<'_, [u8]> {
     text
 }
 
-/// `None` if the bytes are not UTF-16.
-pub fn from_utf16(bytes: &[u8]) -> Option<Vec<u8>> {
-    let (body, unit): (_, fn([u8; 2]) -> u16) = match bytes {
-        [0xFF, 0xFE, body @ ..] => (body, u16::from_le_bytes),
-        [0xFE, 0xFF, body @ ..] => (body, u16::from_be_bytes),
-        [1..0x80, 0, 1..0x80, 0, ..] => (bytes, u16::from_le_bytes),
-        [0, 1..0x80, 0, 1..0x80, ..] => (bytes, u16::from_be_bytes),
-        _ => return None,
-    };
-    let mut pairs = body.as_chunks().0;
-    if let [whole @ .., last] = pairs
-        && (0xD800..0xDC00).contains(&unit(*last))
-    {
-        pairs = whole;
-    }
-    let text: String = char::decode_utf16(pairs.iter().copied().map(unit))
-        .map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER))
-        .collect();
-    Some(text.into_bytes())
+fn from_utf16(bytes: &[u8]) -> Option<Vec<u8>> {
+    let text = (!is_utf8(bytes)).then(|| decode(bytes).text)?;
+    // Half a character at the end is still being written.
+    let whole = text.strip_suffix(char::REPLACEMENT_CHARACTER);
+    Some(whole.unwrap_or(&text).into())
 }
 
 fn from_carriage_returns(text: &[u8]) -> Option<Vec<u8>> {
@@ -59,7 +46,7 @@ fn join_event_data(text: &[u8]) -> Option<Vec<u8>> {
     let mut event: Vec<&[u8]> = Vec::new();
     for line in lines(text) {
         match data(line) {
-            Some(data) if !event.is_empty() || is_unfinished(data) => event.push(line),
+            Some(_) if !event.is_empty() || opens_event(line) => event.push(line),
             None if !event.is_empty() && b"data:".starts_with(line) => {}
             _ => {
                 write_event(&std::mem::take(&mut event), &mut joined);
@@ -73,6 +60,11 @@ fn join_event_data(text: &[u8]) -> Option<Vec<u8>> {
         write_event(&event, &mut joined);
     }
     (joined != text).then_some(joined)
+}
+
+/// Whether a line has the start of an event's data, but not its end.
+pub fn opens_event(line: &[u8]) -> bool {
+    data(line).is_some_and(is_unfinished)
 }
 
 fn data(line: &[u8]) -> Option<&[u8]> {

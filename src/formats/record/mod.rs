@@ -98,7 +98,7 @@ pub fn records(line: &[u8]) -> Vec<Cow<'_, str>> {
 /// The line without what surrounds its JSON, or all its text if it has none; `None` if it holds nothing.
 pub fn json_text(line: &[u8]) -> Option<Cow<'_, str>> {
     records(line).into_iter().next().or_else(|| {
-        let text = String::from_utf8_lossy(line.trim_ascii());
+        let text = crate::text::decode_utf8(line.trim_ascii()).text;
         (!salvage::is_framing(&text)).then_some(text)
     })
 }

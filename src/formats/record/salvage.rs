@@ -1,9 +1,8 @@
 //! Finds the whole records on a line that is not simply one record.
 
-use std::borrow::Cow;
-
 use super::mend::Mended;
 use super::{Damage, is_json};
+use crate::text::{Decoded, decode_utf8};
 
 /// Each broken object is scanned to the line's end, so only so many are tried.
 const MAX_BROKEN: usize = 64;
@@ -22,8 +21,8 @@ pub struct Salvage {
 impl Salvage {
     pub fn of(line: &[u8]) -> Self {
         let mut found = Self::default();
-        let text = String::from_utf8_lossy(line);
-        if matches!(text, Cow::Owned(_)) {
+        let Decoded { text, is_mended } = decode_utf8(line);
+        if is_mended {
             found.report(Damage::recovered("invalid UTF-8, read as U+FFFD"));
         }
         for piece in text.split('\0').filter(|piece| !is_framing(piece)) {
@@ -128,7 +127,7 @@ fn why_broken(object: &Mended, text: &str) -> String {
 /// Whether a line only separates or announces records: blank, a field of a server-sent event that
 /// carries none, the punctuation of an array, a comment or a code fence.
 pub fn is_framing(line: &str) -> bool {
-    let line = without_timestamp(line.trim_start_matches('\u{feff}')).trim();
+    let line = without_timestamp(line).trim();
     let payload = line.strip_prefix("data:").map_or(line, str::trim_start);
     let announces = |start: &&str| line.starts_with(start) && !line.contains("{\"");
     matches!(payload, "" | "[DONE]" | "[" | "]" | ",")

@@ -13,8 +13,8 @@ impl Resumable for Collector {
         Ok(())
     }
 
-    fn checkpoint(&self) -> Vec<u8> {
-        Vec::new()
+    fn checkpoint(&self) -> postcard::Result<Vec<u8>> {
+        Ok(Vec::new())
     }
 }
 

@@ -13,7 +13,7 @@ use self::client::Purpose;
 use super::fields::Fields;
 use super::history::{History, Reading, keep_last, outcome};
 use super::provider::{self, Response, first, string};
-use super::{Facts, Format, Identity, Reader, Shape, Writing, tools};
+use super::{Facts, Format, Identity, Owner, Owners, Reader, Shape, Writing, tools};
 use crate::model::{
     About, Action, ApiError, Category, Fact, Key, ModelCall, Origin, Part, Request, Role, Scope,
     Spend, Subagent, Time, TurnEnd,
@@ -43,13 +43,10 @@ fn identify(records: &[&str]) -> Option<Identity> {
 }
 
 /// A line that names no session goes with the one before it, or at the start with the first.
-fn sessions(records: &[&str]) -> Vec<Option<Identity>> {
-    let mut session = records.iter().find_map(|record| client::session(record));
-    let whose = |record: &&str| {
-        session = client::session(record).or(session.take());
-        Some(Identity::of(session.clone()))
-    };
-    records.iter().map(whose).collect()
+fn sessions() -> Owners {
+    Box::new(|record| {
+        client::session(record).map_or(Owner::Same, |id| Owner::One(Identity::of(Some(id))))
+    })
 }
 
 #[derive(Default, Serialize, Deserialize)]

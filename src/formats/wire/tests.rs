@@ -96,14 +96,12 @@ fn a_summary_request_and_the_shorter_history_after_it_are_a_compaction() {
 
 #[test]
 fn lines_without_a_session_stay_with_their_neighbours() {
-    let owners = sessions(&[
+    let records = [
         "{}",
         r#"{"session":"a"}"#,
         r#"{"request":{"headers":{"Session-Id":"b"}}}"#,
         "{}",
-    ]);
-    assert_eq!(
-        owners,
-        ["a", "a", "b", "b"].map(|id| Some(Identity::of(Some(id))))
-    );
+    ];
+    let [a, b] = ["a", "b"].map(|id| Owner::One(Identity::of(Some(id))));
+    assert_eq!(records.map(sessions()), [Owner::Same, a, b, Owner::Same]);
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{Driver, Peer, Source, acp, codex};
 use crate::formats::{self, Identity};
 use crate::index::{Published, SyncState};
-use crate::ingest::{Body, Loader, Options, Report, Supply};
+use crate::ingest::{Body, Content, Loader, Options, Report, Supply};
 use crate::model::Time;
 use crate::store::{Document, Store};
 
@@ -115,7 +115,7 @@ fn keep(
         name: &format!("source {}", source.name),
         format: formats::named(source.driver.format()).context("no such format")?,
         identity: &Identity::of(Some(&session.id)),
-        body: Body::Items(items.as_deref().unwrap_or_default()),
+        body: Body::Items(&Content::of_lines(items.as_deref().unwrap_or_default())),
         transforms: &["collected from the agent".to_owned()],
         asked_for: false,
     };

@@ -9,9 +9,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use indexmap::IndexMap;
+use rayon::prelude::*;
 
 use super::{Flaws, Run, Spot};
-use crate::model::{Fact, Scope, Seq, Time, parallel, path};
+use crate::model::{Fact, Scope, Seq, Time, path};
 use crate::records::Archive;
 use crate::records::marks::Gist;
 use builder::Builder;
@@ -145,7 +146,13 @@ impl Fold {
         let mut clock: Vec<(Seq, Time)> = Vec::new();
         let mut pieces = lane.pieces(head);
         pieces.retain(|piece| is_wanted(piece.chunk.first_seq, piece.last_seq()));
-        let marks = parallel::map_in_batches(&pieces, |piece| archive.marks(piece.chunk));
+        // A few chunks at a time, so that the marks of a long run are never all in memory.
+        let marks = pieces.chunks(32).flat_map(|batch| {
+            let batch = batch.par_iter().with_min_len(8);
+            batch
+                .map(|piece| archive.marks(piece.chunk))
+                .collect::<Vec<_>>()
+        });
         'lane: for (piece, marks) in pieces.iter().zip(marks) {
             let held = marks?
                 .into_iter()

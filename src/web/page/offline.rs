@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
 use super::views::{self, PAGE, Question, answer};
@@ -10,7 +11,7 @@ use crate::analysis::inspector::Tab;
 use crate::analysis::notebook::Notebook;
 use crate::analysis::timeline::{Filter, Timeline};
 use crate::export::{Privacy, Selection};
-use crate::model::{Key, parallel};
+use crate::model::Key;
 use crate::run::{Run, Thread};
 
 const BATCH: usize = 256;
@@ -47,17 +48,14 @@ pub fn offline(run: Run, selection: &Selection, privacy: &mut Privacy) -> Result
     }
     if is_whole {
         for batch in questions(&notebook)?.chunks(BATCH) {
-            let answers = parallel::map(batch, |(view, question)| {
+            let answers = batch.par_iter().map(|(view, question)| {
                 Ok::<Value, anyhow::Error>(serde_json::from_str(&answer(
                     &notebook, view, question,
                 )?)?)
             });
-            batch
-                .iter()
-                .zip(answers)
-                .try_for_each(|((view, question), value)| {
-                    value.map(|value| packer.add(view, question, value))
-                })?;
+            batch.iter().zip(answers.collect::<Vec<_>>()).try_for_each(
+                |((view, question), value)| value.map(|value| packer.add(view, question, value)),
+            )?;
         }
         for thread in run.threads() {
             let count = thread.calls.len();

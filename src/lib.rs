@@ -13,6 +13,7 @@ mod index;
 mod ingest;
 mod live;
 mod model;
+mod query;
 mod records;
 mod redact;
 mod run;

@@ -240,7 +240,7 @@ fn converse(
     {
         text.insert_str(0, &brief);
     }
-    let tools = Toolbox::specs(&[]);
+    let tools = Toolbox::specs();
     for round in 0..=limits.rounds {
         let mut response = model.complete(
             &Prompt {

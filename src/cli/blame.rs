@@ -1,10 +1,8 @@
 use anyhow::Result;
 
-use crate::analysis::blame::{BlamedLine, LineOrigin, blame};
-use crate::analysis::recover::{When, recover};
-use crate::cli::args::run::RunArgs;
-use crate::cli::{App, Exit, cat, complete};
-use crate::model::Seq;
+use crate::analysis::blame::{BlamedLine, LineOrigin};
+use crate::cli::{App, Exit, cat};
+use crate::query::blame::{Blame, Blamed};
 use crate::term::Ui;
 use crate::term::styled::{Line, Tone};
 
@@ -18,27 +16,21 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    run: RunArgs,
-    /// The file, relative to the run's folder or absolute
-    #[arg(add = complete::files())]
-    path: String,
-    /// After this seq [default: the last]
-    #[arg(long, value_name = "N")]
-    seq: Option<Seq>,
+    blame: Blame,
 }
 
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
-    let run = app.run(&args.run.run)?;
-    let (thread, name) = (args.run.thread(&run)?, run.file_name(&args.path));
-    let lines = blame(&run, &name, args.seq.map(|seq| thread.position(seq)))?;
-    if lines.is_none() {
-        let found = recover(&run, thread, &name, args.seq.map_or(When::End, When::At))?;
-        cat::explain(app, &run, &name, &found, false);
-    }
-    app.report(&lines.as_deref().unwrap_or_default(), |ui, lines| {
-        print(ui, lines)
-    })?;
-    Ok(Exit::no_if(lines.is_none()))
+    let (lines, exit) = match app.ask(&args.blame)? {
+        Blamed::Lines(lines) => (lines, Exit::Done),
+        Blamed::Unknown {
+            path, run, found, ..
+        } => {
+            cat::explain(app, &run, &path, &found, false);
+            (Vec::new(), Exit::No)
+        }
+    };
+    app.report(&lines, |ui, lines| print(ui, lines))?;
+    Ok(exit)
 }
 
 fn print(ui: &mut Ui, lines: &[BlamedLine]) {

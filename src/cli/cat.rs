@@ -4,13 +4,12 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::analysis::recover::{Recovered, When, recover};
-use crate::cli::args::address::{listed, near_matches};
-use crate::cli::args::run::RunArgs;
 use crate::cli::output::{self, Existing};
 use crate::cli::{App, Exit, complete};
 use crate::model::{Evidence, Scope, Seq};
+use crate::query::params::RunArgs;
 use crate::run::{FileState, Run};
-use crate::text::{safe, shell_quote};
+use crate::text::{listed, near_matches, safe, shell_quote};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,24 +1,16 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use clap::ValueEnum;
 
-use crate::analysis::check::{Baseline, Checker, Rules, Status, Verdict};
-use crate::analysis::cost::Prices;
-use crate::analysis::measures::Measures;
-use crate::cli::args::prices::PricesArg;
+use crate::analysis::check::Status;
 use crate::cli::output::{self, Existing};
-use crate::cli::{App, Exit, complete};
+use crate::cli::{App, Exit};
 use crate::export::Privacy;
-use crate::export::report::{Report, Row};
-use crate::ingest;
-use crate::run::Run;
+use crate::query::check::{Check, CheckedRun, Report, Row};
 use crate::space::resolve;
 use crate::term::styled::{Line, Tone};
-use crate::text::{safe, shell_quote};
-
-/// A saved baseline is a few hundred bytes; anything this large is a trace.
-const MAX_BASELINE_BYTES: u64 = 64 << 10;
+use crate::text::safe;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -34,25 +26,17 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Runs, trace files, folders of them, or - for standard input
-    #[arg(value_name = "RUN", required = true, add = complete::runs())]
-    runs: Vec<String>,
     /// What to print [default: text]
     #[arg(long, value_name = "KIND", conflicts_with = "json")]
     format: Option<Kind>,
     /// Also write a report of this kind to FILE; without a file it follows what is printed
     #[arg(long, value_name = "KIND[=FILE]", value_parser = destination)]
     report: Vec<(Kind, Option<PathBuf>)>,
-    /// Save the run's figures as a small file to commit and to use as a baseline
-    #[arg(long, value_name = "FILE")]
-    save_baseline: Option<PathBuf>,
     /// Keep secrets and home folders in the reports
     #[arg(long)]
     no_redact: bool,
     #[command(flatten)]
-    prices: PricesArg,
-    #[command(flatten)]
-    rules: Rules,
+    check: Check,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -74,62 +58,37 @@ fn destination(text: &str) -> Result<(Kind, Option<PathBuf>)> {
     Ok((kind, (path != "-").then(|| path.into())))
 }
 
-pub fn run(app: &mut App, args: Args) -> Result<Exit> {
-    let mut rules = Rules::default();
-    for (mut layer, folder) in app.config()?.layers::<Rules>("check")? {
-        layer.baseline = layer.baseline.map(|path| folder.join(path));
-        rules = rules.overridden_by(layer);
-    }
-    let mut rules = rules.overridden_by(args.rules);
-    let (prices, redactor, runs) = (
-        args.prices.load(app)?,
-        app.redactor()?,
-        app.runs(&args.runs)?,
+pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
+    let mut checked = app.ask(&args.check)?;
+    let mut privacy = Privacy::new(
+        (!args.no_redact).then(|| app.redactor()).transpose()?,
+        false,
     );
-    ensure!(
-        args.save_baseline.is_none() || runs.len() == 1,
-        "a baseline is saved from exactly one run"
-    );
-    // The run that is to be the baseline is not held to the one that it replaces.
-    if args.save_baseline.is_some() {
-        (rules.baseline, rules.tolerance) = (None, Vec::new());
-    }
-    let baseline = rules
-        .baseline
-        .as_deref()
-        .map(|path| baseline(app, path, &prices).context("cannot read the baseline"))
-        .transpose()?;
-    let checker = Checker {
-        rules: &rules,
-        baseline,
-        prices: &prices,
-        redactor: &redactor,
-    };
-    let mut privacy = Privacy::new((!args.no_redact).then(|| redactor.clone()), false);
-    let mut rows = Vec::new();
-    for (name, run) in &runs {
-        ensure!(
-            run.threads().iter().any(|thread| !thread.steps.is_empty()),
-            "{} has no steps, so there is nothing to check",
-            resolve::shown(name)
-        );
-        let verdicts = checker.check(run)?;
+    for CheckedRun {
+        name,
+        run,
+        verdicts,
+    } in &mut checked.runs
+    {
         if verdicts.iter().any(|verdict| verdict.seq.is_some()) {
             privacy.study_run(run)?;
         }
-        rows.extend(
-            verdicts
-                .into_iter()
-                .map(|verdict| row(name, run, verdict, &mut privacy)),
-        );
+        for text in verdicts
+            .iter_mut()
+            .map(|verdict| &mut verdict.message)
+            .chain([name])
+        {
+            *text = privacy.text(text).into_owned();
+        }
     }
-    let report = Report::new(rows, rules.allow_unknown);
+    let report = checked.report();
 
     let inputs = Vec::from_iter(
-        args.runs
+        args.check
+            .runs
             .iter()
             .map(PathBuf::from)
-            .chain(rules.baseline)
+            .chain(checked.rules.baseline)
             .chain(app.store_path().ok()),
     );
     let write = |path: &Path, text: &str| {
@@ -138,11 +97,8 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
             Ok(out.write_all(text.as_bytes())?)
         })
     };
-    if let Some((path, (_, run))) = args.save_baseline.as_ref().zip(runs.first()) {
-        write(
-            path,
-            &(serde_json::to_string_pretty(&Baseline::of(Measures::of(run, &prices)?))? + "\n"),
-        )?;
+    if let Some((path, baseline)) = args.check.save_baseline.as_ref().zip(checked.new_baseline) {
+        write(path, &(serde_json::to_string_pretty(&baseline)? + "\n"))?;
         app.ui
             .note(format_args!("saved the baseline {}", path.display()));
     }
@@ -184,42 +140,6 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
             .hint("a rule whose evidence the trace lacks fails; --allow-unknown passes it");
     }
     Ok(Exit::no_if(!report.passed))
-}
-
-fn baseline(app: &App, path: &Path, prices: &Prices) -> Result<Measures> {
-    if path
-        .metadata()
-        .is_ok_and(|file| file.is_file() && file.len() < MAX_BASELINE_BYTES)
-        && let Ok((text, _)) = ingest::read_text(path)
-        && let Some(saved) = Baseline::parse(&text).with_context(|| path.display().to_string())?
-    {
-        return Ok(saved.measures);
-    }
-    Measures::of(&app.run(&path.to_string_lossy())?, prices)
-}
-
-fn row(name: &str, run: &Run, mut verdict: Verdict, privacy: &mut Privacy) -> Row {
-    verdict.message = privacy.text(&verdict.message).into_owned();
-    let source = privacy.text(name).into_owned();
-    // A shell expands a home folder's `~` only outside quotes.
-    let mut command = source.strip_prefix("~/").map_or_else(
-        || format!("agentdbg show {}", shell_quote(&source)),
-        |rest| format!("agentdbg show ~/{}", shell_quote(rest)),
-    );
-    command.extend(verdict.seq.map(|seq| format!(" --seq {seq}")));
-    command.extend(
-        verdict
-            .scope
-            .iter()
-            .filter(|scope| !scope.is_main())
-            .map(|scope| format!(" --scope {}", shell_quote(&scope.to_string()))),
-    );
-    Row {
-        run: run.id().to_owned(),
-        source,
-        verdict,
-        command,
-    }
 }
 
 fn render(report: &Report, kind: Kind) -> Result<String> {

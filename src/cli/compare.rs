@@ -3,9 +3,9 @@ use anyhow::Result;
 use crate::analysis::compare::{Basis, Change, Comparison, FileChange, Place};
 use crate::analysis::measures::Measures;
 use crate::analysis::notebook::CallStatus;
-use crate::cli::args::Limit;
-use crate::cli::args::prices::PricesArg;
-use crate::cli::{App, Exit, complete};
+use crate::cli::{App, Exit};
+use crate::query::compare::Compare;
+use crate::query::params::Limit;
 use crate::term::Ui;
 use crate::term::styled::{Line, Tone};
 use crate::term::table::{Cell, Column, Table};
@@ -27,35 +27,19 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The run or trace file to start from
-    #[arg(add = complete::runs())]
-    a: String,
-    /// The one to set beside it
-    #[arg(add = complete::runs())]
-    b: String,
-    /// What to compare [default: call, but kind for runs of different agents or formats]
-    #[arg(long, value_name = "BASIS")]
-    by: Option<Basis>,
+    #[command(flatten)]
+    compare: Compare,
     /// Exit with 1 if the runs differ
     #[arg(long)]
     exit_code: bool,
-    /// At most this many changes; -1 for all, with whole diffs [default: 40, but all in JSON]
-    #[arg(short = 'n', long, value_name = "N", allow_negative_numbers = true)]
-    limit: Option<Limit>,
-    #[command(flatten)]
-    prices: PricesArg,
 }
 
-pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
-    let (a, b) = (app.run(&args.a)?, app.run(&args.b)?);
-    let mut comparison = Comparison::of(&a, &b, args.by, &args.prices.load(app)?)?;
-    let limit = args.limit.unwrap_or(if app.globals.json {
-        Limit::ALL
-    } else {
-        CHANGES_AS_TEXT
-    });
-    limit.apply(&mut comparison.changes, "changes", &mut app.ui);
-    let extent = if limit == Limit::ALL {
+pub fn run(app: &mut App, mut args: Args) -> Result<Exit> {
+    if !app.globals.json {
+        args.compare.limit.get_or_insert(CHANGES_AS_TEXT);
+    }
+    let comparison = app.ask(&args.compare)?;
+    let extent = if args.compare.limit == Some(Limit::ALL) {
         Extent::All
     } else {
         DIFF_LINES

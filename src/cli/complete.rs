@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 
-use clap::{CommandFactory, FromArgMatches};
+use clap::{Command, CommandFactory, FromArgMatches};
 use clap_complete::engine::{
     ArgValueCandidates, ArgValueCompleter, CompletionCandidate, PathCompleter, ValueCompleter,
 };
@@ -15,6 +15,19 @@ use crate::store::Store;
 use crate::text::{one_line, safe};
 
 const MAX_RUNS: usize = 200;
+
+/// Gives a command's arguments their completions, by their names.
+pub fn offer(command: Command) -> Command {
+    let has_a_run = command.get_positionals().any(|arg| arg.get_id() == "run");
+    command.mut_args(|arg| match (arg.get_id().as_str(), arg.is_positional()) {
+        ("run" | "runs" | "a" | "b", true) => arg.add(runs()),
+        ("space", true) => arg.add(spaces()),
+        ("entity", true) => arg.add(entities()),
+        ("path", true) if has_a_run => arg.add(files()),
+        ("scope", false) => arg.add(scopes()),
+        _ => arg,
+    })
+}
 
 /// For a `SPACE` argument.
 pub fn spaces() -> ArgValueCompleter {
@@ -158,10 +171,7 @@ impl Typed {
                     .into_owned(),
             )
         });
-        let globals = Globals::from_arg_matches(&matches).unwrap_or_else(|_| Globals {
-            store: std::env::var_os("AGENTDBG_STORE").map(Into::into),
-            ..Globals::default()
-        });
+        let globals = Globals::from_arg_matches(&matches).unwrap_or_default();
         Self { globals, space }
     }
 

@@ -1,9 +1,11 @@
 use anyhow::{Result, ensure};
 
 use crate::analysis::notebook::Notebook;
-use crate::cli::args::run::{RunArgs, StopArgs, cursor_at};
+use crate::cli::args::stops::StopArgs;
 use crate::cli::{App, Exit};
 use crate::model::Seq;
+use crate::query::params::RunArgs;
+use crate::query::stages::cursor_at;
 use crate::tui::{self, Debugger};
 
 const EXAMPLES: &str = "\
@@ -32,7 +34,7 @@ pub struct Args {
 
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     ensure!(
-        app.ui.is_terminal() && !app.globals.json,
+        app.is_read_on_a_terminal(),
         "`debug` needs a terminal; `agentdbg show RUN --seq N --tab NAME` prints the same views"
     );
     let (run, follower) = if args.follow {

@@ -1,9 +1,9 @@
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::args::{EventFilterArgs, FilterArgs};
 use super::output::{self, Existing};
 use super::{App, Exit, complete};
 use crate::analysis::stats;
@@ -11,6 +11,7 @@ use crate::analysis::timeline::Filter;
 use crate::export::otlp::{self, Collector};
 use crate::export::{Exporter, Format, Privacy, Selection, Transcript, patch};
 use crate::model::Seq;
+use crate::query::params::{EventFilter, RunFilter};
 use crate::run::Run;
 use crate::text::{plural, safe};
 use crate::web::page;
@@ -57,9 +58,9 @@ pub struct Args {
     #[arg(long)]
     images: bool,
     #[command(flatten)]
-    events: EventFilterArgs,
+    events: EventFilter,
     #[command(flatten)]
-    filter: FilterArgs,
+    filter: RunFilter,
 }
 
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
@@ -131,9 +132,11 @@ impl Args {
     }
 
     /// The run as of `--seq`, and the part of it that was asked for.
-    fn narrow(&self, mut run: Run) -> Result<(Run, Selection)> {
+    fn narrow(&self, mut run: Arc<Run>) -> Result<(Arc<Run>, Selection)> {
         if let Some(seq) = self.seq {
-            run = run.as_of(run.thread_named(self.scope.as_deref())?, seq)?;
+            run = run
+                .as_of(run.thread_named(self.scope.as_deref())?, seq)?
+                .into();
         }
         let only = self
             .scope
@@ -151,7 +154,7 @@ fn each_transcript(
     privacy: &mut Privacy,
     mut visit: impl FnMut(&Transcript) -> Result<()>,
 ) -> Result<()> {
-    let mut transcript = |run: Run| {
+    let mut transcript = |run: Arc<Run>| {
         let (run, selection) = args.narrow(run)?;
         Transcript::of(&run, &selection, privacy)
     };
@@ -162,12 +165,7 @@ fn each_transcript(
             .try_for_each(|name| visit(&transcript(app.run(name)?)?));
     }
     let store = app.fresh_store()?;
-    let runs = args
-        .filter
-        .clone()
-        .resolve()?
-        .runs(&store)
-        .collect::<Result<_>>()?;
+    let runs = args.filter.resolve()?.runs(&store).collect::<Result<_>>()?;
     for counted in stats::of_stored(&store, runs)? {
         let mut transcript = transcript(app.run(&counted.summary.id)?)?;
         transcript.count_only(&counted.ledger);
@@ -206,7 +204,7 @@ fn write(
     out: &mut dyn Write,
 ) -> Result<()> {
     match (format, args.runs.as_slice()) {
-        (Format::Raw, [name]) => write_raw(app, args, &app.run(name)?, out),
+        (Format::Raw, [name]) => write_raw(app, args, &*app.run(name)?, out),
         (Format::Html, [name]) => {
             let (run, selection) = args.narrow(app.run(name)?)?;
             Ok(out.write_all(page::offline(run, &selection, privacy)?.as_bytes())?)
@@ -247,7 +245,7 @@ fn write_raw(app: &App, args: &Args, run: &Run, out: &mut dyn Write) -> Result<(
 fn write_patch(
     app: &App,
     args: &Args,
-    run: Run,
+    run: Arc<Run>,
     privacy: &mut Privacy,
     out: &mut dyn Write,
 ) -> Result<()> {

@@ -2,10 +2,11 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use crate::analysis::list::Filter;
-use crate::cli::{App, Exit, args, complete};
+use crate::cli::{App, Exit, complete};
 use crate::index::Summary;
 use crate::live::command;
 use crate::model::Time;
+use crate::query::params::start_of;
 use crate::space::resolve;
 use crate::space::stored::{self, Listed};
 use crate::store::{RunRow, Store};
@@ -26,7 +27,7 @@ pub struct Args {
     #[arg(value_name = "RUN", required_unless_present = "before", add = complete::runs())]
     runs: Vec<String>,
     /// Every run whose last activity was before this local time: a date, or a time ago such as 90d
-    #[arg(long, value_name = "WHEN", conflicts_with = "runs", value_parser = args::start_of)]
+    #[arg(long, value_name = "WHEN", conflicts_with = "runs", value_parser = start_of)]
     before: Option<Time>,
     /// Do not ask
     #[arg(short, long)]

@@ -8,7 +8,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use clap_complete::env::Shells;
 
-use super::{App, Cli, Exit};
+use super::{App, Cli, Exit, complete};
 
 pub const NAME: &str = "agentdbg";
 /// Set by a shell's completion script when it asks us what Tab should offer.
@@ -50,7 +50,9 @@ The exit code is 0 when done, 1 when the answer is no, and 2 on an error.";
 
 /// The command line, with its commands listed by task.
 pub fn command() -> clap::Command {
-    let command = Cli::command().after_help(EXAMPLES);
+    let command = Cli::command()
+        .after_help(EXAMPLES)
+        .mut_subcommands(complete::offer);
     let (heading, name) = (
         *command.get_styles().get_header(),
         *command.get_styles().get_literal(),

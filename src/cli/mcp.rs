@@ -19,7 +19,7 @@ pub struct Args {
 
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     mcp::serve(
-        app.store_opener()?,
+        app.for_clients()?,
         (!args.no_redact).then(|| app.redactor()).transpose()?,
     )?;
     Ok(Exit::Done)

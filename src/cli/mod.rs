@@ -10,7 +10,6 @@ mod cat;
 mod check;
 mod compare;
 mod complete;
-mod config;
 mod debug;
 mod diff;
 mod export;
@@ -112,7 +111,7 @@ pub fn main() -> ExitCode {
     let mut matches = manual::command().get_matches();
     let cli = Cli::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit());
     let mut app = App::new(cli.globals);
-    let exit = run(&mut app, cli.command).and_then(|exit| match app.ui.finish() {
+    let exit = run(&mut app, cli.command).and_then(|exit| match app.finish() {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
             Err(anyhow::Error::new(error).context("cannot write the output"))
         }
@@ -122,10 +121,12 @@ pub fn main() -> ExitCode {
         Ok(Exit::Done) => ExitCode::SUCCESS,
         Ok(Exit::No) => ExitCode::from(1),
         Ok(Exit::Code(code)) => ExitCode::from(code),
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            app.ui.error(format_args!("{error:#}"));
-            ExitCode::from(2)
+            let code = crate::query::exit_code(&error);
+            if code != 0 {
+                app.ui.error(format_args!("{error:#}"));
+            }
+            ExitCode::from(code)
         }
     }
 }
@@ -150,9 +151,9 @@ fn run(app: &mut App, command: Command) -> Result<Exit> {
         Command::Calls(args) => calls::run(app, &args),
         Command::Cat(args) => cat::run(app, &args),
         Command::Blame(args) => blame::run(app, &args),
-        Command::Compare(args) => compare::run(app, &args),
-        Command::Check(args) => check::run(app, *args),
-        Command::Stats(args) => stats::run(app, args),
+        Command::Compare(args) => compare::run(app, args),
+        Command::Check(args) => check::run(app, &args),
+        Command::Stats(args) => stats::run(app, &args),
         Command::Export(args) => export::run(app, &args),
         Command::Record(args) => record::run(app, args),
         Command::Serve(args) => serve::run(app, &args),
@@ -167,15 +168,4 @@ fn run(app: &mut App, command: Command) -> Result<Exit> {
         Command::Completions(args) => manual::completions(app, &args),
         Command::Man(args) => manual::man(app, &args),
     }
-}
-
-/// A broken pipe that nothing added a cause to is stdout's; one to a child or a server is an error.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    let kind = match error.downcast_ref::<serde_json::Error>() {
-        Some(error) => error.io_error_kind(),
-        None => error
-            .downcast_ref::<std::io::Error>()
-            .map(std::io::Error::kind),
-    };
-    kind == Some(std::io::ErrorKind::BrokenPipe) && error.chain().count() == 1
 }

@@ -1,11 +1,7 @@
 use anyhow::Result;
-use serde::Serialize;
-use serde_json::Value;
 
-use crate::cli::args::address::{self, SpaceArgs};
-use crate::cli::{App, Exit, complete};
-use crate::fabric::scope::{self, Kind};
-use crate::space::{Space, json};
+use crate::cli::{App, Exit};
+use crate::query::address::{Overlaid, Overlay};
 use crate::term::Ui;
 use crate::term::table::{Cell, Column, Table};
 
@@ -19,87 +15,31 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    space: SpaceArgs,
-    /// Its id, as `agentdbg list SPACE` shows it; in a run, a file's path will do
-    #[arg(add = complete::entities())]
-    entity: String,
-}
-
-#[derive(Serialize)]
-struct Overlay {
-    id: String,
-    variants: Vec<Variant>,
-    overridden: bool,
-    divergent: bool,
-}
-
-#[derive(Serialize)]
-struct Variant {
-    scope: String,
-    #[serde(flatten)]
-    owner: scope::Scope,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    value: Option<Value>,
-    summary: String,
-    revisions: usize,
+    overlay: Overlay,
 }
 
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
-    let space = args.space.open(app)?;
-    let id = space.entity(&args.entity);
-    let count = if let Space::Fabric { file, branch } = &space {
-        let overlay = file.overlay(branch, &id)?;
-        let rows = overlay
-            .variants
-            .iter()
-            .map(|it| (&*it.scope, it.revisions.to_string(), &*it.summary));
-        app.report(&overlay, |ui, _| print(ui, rows, overlay.divergent))?;
-        overlay.variants.len()
-    } else {
-        let overlay = of_plain(&space, &id)?;
-        let rows = overlay
-            .variants
-            .iter()
-            .map(|it| (&*it.scope, it.revisions.to_string(), &*it.summary));
-        app.report(&overlay, |ui, _| print(ui, rows, overlay.divergent))?;
-        overlay.variants.len()
-    };
-    if count == 0 {
-        address::hint_near_matches(app, &space, &id)?;
-    }
-    Ok(Exit::Done)
-}
-
-fn of_plain(space: &Space, id: &str) -> Result<Overlay> {
-    let mut variants: Vec<Variant> = Vec::new();
-    for held in space.holdings(Some(id))? {
-        let value = space
-            .read(&held.address(), None)?
-            .map(|reading| reading.value);
-        let mut owner = scope::Scope::of(&held.scope);
-        if held.scope.starts_with("agent:") {
-            owner.kind = Kind::Agent;
+    let overlaid = app.ask(&args.overlay)?;
+    app.report(&overlaid, |ui, overlaid| match overlaid {
+        Overlaid::Plain {
+            variants,
+            divergent,
+            ..
+        } => {
+            let rows = variants
+                .iter()
+                .map(|it| (&*it.scope, it.revisions.to_string(), &*it.summary));
+            print(ui, rows, *divergent);
         }
-        let summary = value
-            .as_ref()
-            .map_or_else(|| "(absent)".to_owned(), json::summary);
-        variants.push(Variant {
-            scope: held.scope,
-            owner,
-            value,
-            summary,
-            revisions: held.revisions,
-        });
-    }
-    let divergent = variants
-        .windows(2)
-        .any(|pair| pair[0].value != pair[1].value);
-    Ok(Overlay {
-        id: id.to_owned(),
-        overridden: variants.len() > 1,
-        variants,
-        divergent,
-    })
+        Overlaid::Fabric(overlay) => {
+            let rows = overlay
+                .variants
+                .iter()
+                .map(|it| (&*it.scope, it.revisions.to_string(), &*it.summary));
+            print(ui, rows, overlay.divergent);
+        }
+    })?;
+    Ok(Exit::Done)
 }
 
 fn print<'a>(

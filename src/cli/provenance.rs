@@ -2,13 +2,14 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::analysis::provenance::{Provenance, Source};
-use crate::cli::args::address::{self, AddressArgs, advise};
 use crate::cli::{App, Exit};
 use crate::model::Seq;
+use crate::query::address::advise;
+use crate::query::params::AddressArgs;
 use crate::space::{SHARED, Space, resolve};
 use crate::term::Ui;
 use crate::term::table::{Cell, Column, Table};
-use crate::text::{human, shell_quote};
+use crate::text::{human, listed, pasteable};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,8 +44,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
         !args.at.path.doc,
         "provenance is that of a value; leave --doc out"
     );
-    let space = args.at.space.open(app)?;
-    let address = space.address(&args.at.entity, args.at.scope.scope.as_deref())?;
+    let (space, address) = args.at.open(app)?;
     let provenance = Provenance::of(&space, &address, args.at.seq, &args.at.path.segments())?;
     let name = match &space {
         Space::Fabric { file, .. } => std::path::absolute(file.path())?.display().to_string(),
@@ -90,7 +90,7 @@ fn commands(
                 .input_format
                 .map(|format| format!("--input-format={}", format.name)),
         ),
-        _ => common.extend(app.globals.store.iter().map(|store| {
+        _ => common.extend(app.options().store.iter().map(|store| {
             format!(
                 "--store={}",
                 std::path::absolute(store)
@@ -105,21 +105,9 @@ fn commands(
             .iter()
             .copied()
             .chain(common.iter().map(String::as_str));
-        let words: Vec<&str> = if operands
-            .iter()
-            .any(|operand| operand.len() > 1 && operand.starts_with('-'))
-        {
-            flags
-                .chain(["--"])
-                .chain(operands.iter().copied())
-                .collect()
-        } else {
-            operands.iter().copied().chain(flags).collect()
-        };
-        let quoted = Vec::from_iter(words.into_iter().map(shell_quote));
         Step {
             gives,
-            command: format!("agentdbg {command} {}", quoted.join(" ")),
+            command: pasteable(&format!("agentdbg {command}"), operands, flags),
         }
     };
     let (seq, path) = (seq.to_string(), serde_json::to_string(&found.path)?);
@@ -267,7 +255,7 @@ fn source_line(source: &Source) -> String {
     let lines = if lines.is_empty() {
         String::new()
     } else {
-        format!(", lines {}", address::listed(&lines))
+        format!(", lines {}", listed(&lines))
     };
     format!(
         "{}{lines}{}",

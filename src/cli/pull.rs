@@ -1,8 +1,8 @@
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use crate::cli::args::fabric::{self, RemoteArgs};
 use crate::cli::{App, Exit};
+use crate::query::params::{self, RemoteArgs};
 use crate::text::safe;
 
 const EXAMPLES: &str = "\
@@ -41,7 +41,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     };
     let pulled = chosen
         .into_iter()
-        .map(|offer| fabric::fetch(app, &remote, offer, args.force))
+        .map(|offer| params::fetch(app, &remote, offer, args.force))
         .collect::<Result<Vec<_>>>()?;
     let report = json!({ "remote": remote.base, "cacheDir": remote.cache_dir.to_string_lossy(), "pulled": pulled });
     app.report(&report, |ui, _| {

@@ -6,13 +6,13 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use crate::cli::args::actor::{ActorArg, text_or_stdin};
-use crate::cli::config::Config;
 use crate::cli::{App, Exit, complete};
 use crate::index::{Published, Summary};
 use crate::ingest::{self, Content, Loader, Options};
 use crate::live::command::{Command, Kind, Status, dispatch};
 use crate::live::drivers::{self, Session, Source};
 use crate::model::Time;
+use crate::query::Config;
 use crate::run::Run;
 use crate::space::resolve;
 use crate::store::Store;

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::cli::{App, Exit, complete};
 use crate::space::resolve;
-use crate::web::{Library, Server};
+use crate::web::Server;
 
 const OTLP_PORT: u16 = 4318;
 
@@ -53,9 +53,11 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
         .filter(|_| is_file)
         .map(|run| run.archive().store().clone())
     {
-        Some(alone) => Library::new(move || Ok(alone.clone()), app.redactor()?),
-        None => Library::new(app.store_opener()?, app.redactor()?),
+        Some(alone) => app.for_clients_of(alone),
+        None => app.for_clients()?,
     };
+    // A config file that is at fault is told of now, and not at the first export.
+    library.redactor()?;
     let server = Server::bind(SocketAddr::new(
         args.host,
         args.port.unwrap_or(if args.otlp { OTLP_PORT } else { 0 }),

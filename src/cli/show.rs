@@ -4,12 +4,13 @@ use serde::Serialize;
 use crate::analysis::cursor::{Cursor, Move};
 use crate::analysis::inspector::{Inspection, Place, Tab, raw_record};
 use crate::analysis::notebook::{Cell, Detail, Notebook, StageRef};
-use crate::cli::args::Limit;
-use crate::cli::args::run::{RunArgs, StopArgs, cursor_at};
+use crate::cli::args::stops::StopArgs;
 use crate::cli::{App, Exit};
 use crate::findings::Finding;
 use crate::index::Summary;
 use crate::model::Seq;
+use crate::query::params::{Limit, RunArgs};
+use crate::query::stages::cursor_at;
 use crate::run::Thread;
 use crate::space::stored;
 use crate::term::Ui;
@@ -135,7 +136,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
         plural(turns, "turn")
     );
     let mut chosen = Vec::from_iter(notebook.all().filter(|at| args.covers(thread, at)));
-    args.limit.apply(&mut chosen, "stages", &mut app.ui);
+    args.limit.apply(&mut chosen, "stages", app);
     let mut warnings = indexmap::IndexSet::new();
     for at in &chosen {
         shown

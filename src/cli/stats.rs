@@ -1,15 +1,14 @@
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use owo_colors::Style;
 
 use crate::analysis::cost::Prices;
-use crate::analysis::stats::{self, By, Counted, Figures, Group, Stats};
-use crate::cli::args::prices::PricesArg;
-use crate::cli::args::{FilterArgs, Limit};
-use crate::cli::{App, Exit, complete};
-use crate::index::ledger::Ledger;
+use crate::analysis::stats::{By, Figures, Group, Stats};
+use crate::cli::{App, Exit};
+use crate::query;
+use crate::query::stats::Totals;
 use crate::term::Ui;
 use crate::term::table::{Cell, Column, Table};
-use crate::text::{human, one_line};
+use crate::text::{human, listed, one_line};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,68 +23,16 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The runs, trace files or folders [default: every run in the store]
-    #[arg(value_name = "RUN", add = complete::runs())]
-    runs: Vec<String>,
-    /// Also give the totals of each of these
-    #[arg(long, value_name = "GROUP")]
-    by: Option<By>,
-    /// At most this many groups; -1 for all
-    #[arg(
-        short = 'n',
-        long,
-        value_name = "N",
-        allow_negative_numbers = true,
-        default_value = "-1"
-    )]
-    limit: Limit,
     #[command(flatten)]
-    prices: PricesArg,
-    #[command(flatten)]
-    filter: FilterArgs,
+    stats: query::stats::Stats,
 }
 
-pub fn run(app: &mut App, args: Args) -> Result<Exit> {
-    ensure!(
-        args.runs.is_empty() || args.filter.is_empty(),
-        "filters choose among all runs, so they do not go with a RUN"
-    );
-    let counted = if args.runs.is_empty() {
-        let read = if args.by == Some(By::Day) {
-            stats::of_stored
-        } else {
-            stats::of_stored_in_brief
-        };
-        let filter = args.filter.resolve()?;
-        app.read_fresh(|store| read(store, filter.runs(store).collect::<Result<_>>()?))?
-    } else {
-        let count = |(_, run): (String, crate::run::Run)| {
-            Ok(Counted {
-                summary: run.summary()?,
-                ledger: Ledger::of(&run),
-            })
-        };
-        stats::count_once(
-            app.runs(&args.runs)?
-                .into_iter()
-                .map(count)
-                .collect::<Result<_>>()?,
-        )
-    };
-    let mut stats = Stats::of(
-        counted.iter().map(|run| (&run.summary, &run.ledger)),
-        args.by,
-        &args.prices.load(app)?,
-    );
-    args.limit.apply(&mut stats.groups, "groups", &mut app.ui);
-    app.report(&stats, |ui, stats| {
-        print_groups(ui, stats, &counted);
-        print_totals(ui, stats);
+pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
+    let totals = app.ask(&args.stats)?;
+    app.report(&totals, |ui, totals| {
+        print_groups(ui, totals);
+        print_totals(ui, &totals.stats);
     })?;
-    if counted.is_empty() {
-        app.ui
-            .hint("there are no such runs; `agentdbg load` finds those of the installed agents");
-    }
     Ok(Exit::Done)
 }
 
@@ -144,15 +91,14 @@ fn print_totals(
         ui.field(name, value.as_deref().unwrap_or(human::NOT_RECORDED));
     }
     if !unpriced_models.is_empty() {
-        let models =
-            crate::cli::args::address::listed(&Vec::from_iter(unpriced_models.iter().cloned()));
+        let models = listed(&Vec::from_iter(unpriced_models.iter().cloned()));
         ui.hint(format_args!(
             "there is no price for {models}; --prices FILE adds some"
         ));
     }
 }
 
-fn print_groups(ui: &mut Ui, stats: &Stats, counted: &[Counted]) {
+fn print_groups(ui: &mut Ui, Totals { stats, titles }: &Totals) {
     let Some(by) = stats.by.filter(|_| !stats.groups.is_empty()) else {
         return;
     };
@@ -165,10 +111,6 @@ fn print_groups(ui: &mut Ui, stats: &Stats, counted: &[Counted]) {
         ) as f64
     };
     let largest = stats.groups.iter().map(size).fold(1.0, f64::max);
-    let titles: std::collections::HashMap<_, _> = counted
-        .iter()
-        .map(|run| (Some(&run.summary.id), run.summary.title.as_deref()))
-        .collect();
     type Fill<'a> = &'a dyn Fn(&Group) -> Cell;
     let name = Column::text(
         [
@@ -212,10 +154,9 @@ fn print_groups(ui: &mut Ui, stats: &Stats, counted: &[Counted]) {
         }),
         (by == By::Run, Column::text("TITLE").cut_to(12), &|it| {
             Cell::recorded(
-                titles
-                    .get(&it.key.as_ref())
-                    .copied()
-                    .flatten()
+                it.key
+                    .as_ref()
+                    .and_then(|id| titles.get(id))
                     .map(|title| one_line(title, 60)),
             )
         }),

@@ -2,11 +2,10 @@ use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 
 use crate::analysis::status::StoreStatus;
-use crate::cli::args::Limit;
-use crate::cli::args::fabric::{self, RemoteArgs};
 use crate::cli::{App, Exit, complete};
 use crate::live::command;
 use crate::model::Seq;
+use crate::query::params::{Limit, RemoteArgs};
 use crate::space::{Space, fabric_seq};
 use crate::store::CATALOG;
 use crate::term::Ui;
@@ -55,7 +54,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     let Some(name) = args.space.as_deref().filter(|name| *name != CATALOG) else {
         return of_store(app, args);
     };
-    let Space::Fabric { file, .. } = fabric::open_space(app, name, None, &args.remote)? else {
+    let Space::Fabric { file, .. } = args.remote.open(app, name, None)? else {
         bail!(
             "{name} is no Fabric space; `agentdbg status` alone describes our store, and `agentdbg show` a run"
         );
@@ -230,7 +229,9 @@ fn print_tables(ui: &mut Ui, status: &Value, tables: &[(&str, Columns)], limit: 
         } else {
             Limit::ALL
         };
-        limit.mention(rows.len(), &format!("rows of {key}"), ui);
+        if let Some(hint) = limit.excess(rows.len(), &format!("rows of {key}")) {
+            ui.hint(hint);
+        }
         let mut table = Table::new(
             columns
                 .iter()

@@ -2,10 +2,9 @@ use anyhow::Result;
 use owo_colors::Style;
 
 use crate::analysis::timeline::{Filter, Row, Timeline};
-use crate::cli::args::run::RunArgs;
-use crate::cli::args::{EventFilterArgs, Limit};
 use crate::cli::{App, Exit};
 use crate::model::Category;
+use crate::query::params::{EventFilter, Limit, RunArgs};
 use crate::term::Ui;
 use crate::term::table::{Cell, Column, Table};
 use crate::text::{human, plural};
@@ -39,7 +38,7 @@ pub struct Args {
     #[arg(short, long)]
     follow: bool,
     #[command(flatten)]
-    events: EventFilterArgs,
+    events: EventFilter,
 }
 
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
@@ -53,7 +52,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     let run = app.run(&args.run.run)?;
     let thread = args.run.thread(&run)?;
     let mut timeline = Timeline::of(&run, thread, &filter)?;
-    args.limit.apply(&mut timeline.rows, "rows", &mut app.ui);
+    args.limit.apply(&mut timeline.rows, "rows", app);
     app.report(&timeline, |ui, timeline| {
         print_counts(ui, timeline);
         table(&timeline.rows).print(ui);
@@ -90,7 +89,7 @@ fn follow(app: &mut App, args: &Args, mut filter: Filter) -> Result<Exit> {
         }
         (filter.from, filter.window_ms) = (filter.from.max(Some(thread.head + 1)), None);
         match follower.wait()? {
-            Some(grown) => run = grown,
+            Some(grown) => run = grown.into(),
             None => return Ok(Exit::Done),
         }
     }

@@ -2,30 +2,10 @@
 
 use std::fmt::Write;
 
-use serde::Serialize;
-
 use super::markdown::{fenced, inline};
 use crate::analysis::check::{Status, Verdict};
+use crate::query::check::{Report, Row};
 use crate::text::{plural, safe};
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Report {
-    pub passed: bool,
-    pub allow_unknown: bool,
-    pub results: Vec<Row>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Row {
-    pub run: String,
-    /// The run as it was named.
-    pub source: String,
-    #[serde(flatten)]
-    pub verdict: Verdict,
-    /// What shows the step.
-    pub command: String,
-}
 
 impl Row {
     /// Where, and what.
@@ -44,21 +24,6 @@ impl Row {
 }
 
 impl Report {
-    pub fn new(results: Vec<Row>, allow_unknown: bool) -> Self {
-        let mut report = Self {
-            passed: false,
-            allow_unknown,
-            results,
-        };
-        report.passed = !report.results.iter().any(|row| report.fails(row));
-        report
-    }
-
-    pub fn fails(&self, row: &Row) -> bool {
-        row.verdict.status == Status::Failed
-            || (row.verdict.status == Status::Unknown && !self.allow_unknown)
-    }
-
     pub fn by_run(&self) -> impl Iterator<Item = &[Row]> {
         self.results
             .chunk_by(|a, b| (&a.run, &a.source) == (&b.run, &b.source))

@@ -22,7 +22,7 @@ mod value;
 pub use annotate::Depth;
 pub use file::SpaceFile;
 pub use finder::Finder;
-pub use inspect::{Selection, ValueAt};
+pub use inspect::{Diff, Overlay, Selection, ValueAt};
 pub use listing::{Holding, Revision};
 pub use revisions::{Entity, LATEST, Seq, State};
 pub use value::Value;

@@ -1,5 +1,6 @@
 //! The neutral vocabulary that every format is read into. No I/O.
 
+mod error;
 mod event;
 mod file;
 mod json;
@@ -13,6 +14,7 @@ mod time;
 mod tool;
 mod usage;
 
+pub use error::{Error, ErrorKind};
 pub use event::{
     About, ApiError, Category, Compaction, Event, Fact, Kept, Label, Origin, Permission, Setup,
     StateChange, Status, Subagent, TurnEnd,

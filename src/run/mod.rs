@@ -28,7 +28,7 @@ pub use thread::{
 };
 
 use crate::formats::Format;
-use crate::model::{Scope, Seq, path};
+use crate::model::{Error, Scope, Seq, path};
 use crate::records::Archive;
 use crate::store::{RunRow, Store};
 
@@ -129,10 +129,10 @@ impl Run {
                     .iter()
                     .map(|thread| thread.scope.to_string())
                     .collect();
-                anyhow::bail!(
-                    "scope `{key}` is ambiguous; it could be {}",
-                    keys.join(", ")
-                )
+                let error = Error::ambiguous(format!("scope `{key}` is ambiguous"));
+                Err(error
+                    .hint(format!("it could be {}", keys.join(", ")))
+                    .into())
             }
         }
     }
@@ -144,7 +144,8 @@ impl Run {
         };
         self.find_thread(key)?.ok_or_else(|| {
             let keys = Vec::from_iter(self.threads.iter().map(|thread| thread.scope.to_string()));
-            anyhow::anyhow!("the run has no scope `{key}`; it has {}", keys.join(", "))
+            let error = Error::not_found(format!("the run has no scope `{key}`"));
+            error.hint(format!("it has {}", keys.join(", "))).into()
         })
     }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::context::{History, Tip};
 use crate::model::{
-    About, ApiError, Compaction, Key, ModelCall, Permission, Scope, Seq, Spend, Time, ToolKind,
-    ToolStatus, TurnEnd, Usage, Voice,
+    About, ApiError, Compaction, Error, Key, ModelCall, Permission, Scope, Seq, Spend, Time,
+    ToolKind, ToolStatus, TurnEnd, Usage, Voice,
 };
 pub use crate::records::marks::Effect;
 use crate::shell::{MayWrite, Verdict};
@@ -263,9 +263,8 @@ impl Thread {
     pub fn ensure_has(&self, seq: Seq) -> anyhow::Result<()> {
         anyhow::ensure!(
             (1..=self.head).contains(&seq),
-            "there is no {}; its seqs go from 1 to {}",
-            self.scope.place(seq),
-            self.head
+            Error::not_found(format!("there is no {}", self.scope.place(seq)))
+                .hint(format!("its seqs go from 1 to {}", self.head))
         );
         Ok(())
     }

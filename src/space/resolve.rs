@@ -10,7 +10,7 @@ use crate::fabric::SpaceFile;
 use crate::formats::Format;
 use crate::index::Summary;
 use crate::ingest::{self, Options, Report, STDIN};
-use crate::model::path;
+use crate::model::{Error, path};
 use crate::records::Archive;
 use crate::store::{CATALOG, RunRow, Store};
 use crate::text;
@@ -94,10 +94,10 @@ pub fn file(name: &str, format: Option<&'static Format>) -> Result<(Named, Repor
         [] => bail!("{} holds no run", shown(name)),
         [only] => Ok((run(&store, only.clone())?, report)),
         several => bail!(
-            "{} holds {} runs; `agentdbg load {}` it and name one of them:{}",
+            "{} holds {} runs; `{}` it and name one of them:{}",
             shown(name),
             several.len(),
-            text::shell_quote(name),
+            text::pasteable("agentdbg load", &[name], [""; 0]),
             candidates(&store, several)?
         ),
     }
@@ -134,21 +134,16 @@ pub fn last(store: &Store, back: usize, here: &Path) -> Result<(Listed, Option<P
         (inside, repository)
     };
     let count = runs.len();
-    let chosen = runs
-        .into_iter()
-        .nth(back)
-        .with_context(|| match (count, repository) {
-            (0, _) => "the store has no runs yet; run `agentdbg load` first".to_owned(),
-            (_, Some(root)) => format!(
-                "there is no last~{back}: {} has {}",
-                root.display(),
+    let chosen = runs.into_iter().nth(back).with_context(|| {
+        let holder = repository.map_or("the store".into(), Path::to_string_lossy);
+        match count {
+            0 => Error::not_found("the store has no runs yet").hint("run `agentdbg load` first"),
+            _ => Error::not_found(format!(
+                "there is no last~{back}: {holder} has {}",
                 text::plural(count, "run")
-            ),
-            (_, None) => format!(
-                "there is no last~{back}: the store has {}",
-                text::plural(count, "run")
-            ),
-        })?;
+            )),
+        }
+    })?;
     Ok((chosen, repository.map(Path::to_owned)))
 }
 
@@ -174,23 +169,22 @@ pub fn in_store(store: &Store, name: &str) -> Result<Option<Named>> {
         [] => Ok(None),
         [only] => run(store, only.clone()).map(Some),
         several => bail!(
-            "`{name}` could be any of {} runs; give more of the id:{}",
-            several.len(),
-            candidates(store, several)?
+            Error::ambiguous(format!("`{name}` could be any of {} runs", several.len())).hint(
+                format!("give more of the id:{}", candidates(store, several)?)
+            )
         ),
     }
 }
 
 /// The error for a name that is nothing, with what it might have been.
-pub fn unknown(store: &Store, name: &str) -> Result<anyhow::Error> {
+pub fn unknown(store: &Store, name: &str) -> Result<Error> {
     if Path::new(name).is_dir() {
-        return Ok(anyhow::anyhow!(
-            "{name} is a folder; `agentdbg load {}` it and name one of its runs",
-            text::shell_quote(name)
-        ));
+        let load = text::pasteable("agentdbg load", &[name], [""; 0]);
+        return Ok(Error::invalid(format!("{name} is a folder"))
+            .hint(format!("`{load}` it and name one of its runs")));
     }
     if name.contains(['/', '\\']) || Path::new(name).extension().is_some() {
-        return Ok(anyhow::anyhow!("there is no file {name}"));
+        return Ok(Error::not_found(format!("there is no file {name}")));
     }
     let recent = stored::newest_first(store)
         .take(5)
@@ -200,17 +194,16 @@ pub fn unknown(store: &Store, name: &str) -> Result<anyhow::Error> {
         .into_iter()
         .map(|journal| journal.name)
         .collect();
-    let mut message = format!("no run, journal, file or Fabric space is called `{name}`");
-    if recent.is_empty() {
-        message += "; the store has no runs yet, so try `agentdbg load`";
-    } else {
-        message += "; the newest runs are:";
-        message.extend(recent.iter().map(|listed| candidate(&listed.summary)));
-    }
+    let mut hint = match recent[..] {
+        [] => "the store has no runs yet, so try `agentdbg load`".to_owned(),
+        _ => "the newest runs are:".to_owned(),
+    };
+    hint.extend(recent.iter().map(|listed| candidate(&listed.summary)));
     if !journals.is_empty() {
-        message += &format!("\njournals: {}", journals.join(", "));
+        hint += &format!("\njournals: {}", journals.join(", "));
     }
-    Ok(anyhow::anyhow!(message))
+    let message = format!("no run, journal, file or Fabric space is called `{name}`");
+    Ok(Error::not_found(message).hint(hint))
 }
 
 pub fn run(store: &Store, row: RunRow) -> Result<Named> {

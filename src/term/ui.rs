@@ -116,7 +116,7 @@ impl Ui {
             log::set_max_level(if is_verbose {
                 log::LevelFilter::Debug
             } else {
-                log::LevelFilter::Warn
+                log::LevelFilter::Info
             });
         }
     }
@@ -227,6 +227,7 @@ impl log::Log for Log {
             log::Level::Error | log::Level::Warn => {
                 to_stderr("warning: ", Style::new().yellow().bold(), record.args())
             }
+            log::Level::Info => to_stderr("", Style::new(), record.args()),
             _ => to_stderr("debug: ", Style::new().dimmed(), record.args()),
         }
     }

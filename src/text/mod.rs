@@ -11,6 +11,8 @@ use std::borrow::Cow;
 pub use self::relative::relative;
 pub use decode::{Decoded, decode, decode_utf8, is_utf8};
 
+const MAX_SUGGESTIONS: usize = 5;
+
 /// The text on one line, cut to `max` characters with an ellipsis.
 pub fn one_line(text: &str, max: usize) -> String {
     let is_plain =
@@ -69,6 +71,67 @@ pub fn shell_quote(argument: &str) -> Cow<'_, str> {
         Cow::Borrowed(argument)
     } else {
         Cow::Owned(format!("'{}'", argument.replace('\'', r"'\''")))
+    }
+}
+
+/// A command to paste into a POSIX shell. An operand that starts with a dash is never taken for a flag.
+pub fn pasteable(
+    program: &str,
+    operands: &[&str],
+    flags: impl IntoIterator<Item: AsRef<str>>,
+) -> String {
+    // A shell expands a home folder's `~` only outside quotes.
+    let operand = |word: &&str| match word.strip_prefix("~/") {
+        Some(rest) => format!("~/{}", shell_quote(rest)),
+        None => shell_quote(word).into_owned(),
+    };
+    let mut words = vec![program.to_owned()];
+    let flags = flags
+        .into_iter()
+        .map(|flag| shell_quote(flag.as_ref()).into_owned());
+    if operands
+        .iter()
+        .any(|word| word.len() > 1 && word.starts_with('-'))
+    {
+        words.extend(
+            flags
+                .chain(["--".to_owned()])
+                .chain(operands.iter().map(operand)),
+        );
+    } else {
+        words.extend(operands.iter().map(operand).chain(flags));
+    }
+    words.join(" ")
+}
+
+/// The names that hold the last part of what was written, or else those that are spelled nearly so.
+pub fn near_matches<'a>(written: &str, names: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let names = Vec::from_iter(names);
+    let last = written
+        .rsplit(['/', ':'])
+        .next()
+        .unwrap_or(written)
+        .to_lowercase();
+    let mut near = Vec::from_iter(
+        names
+            .iter()
+            .copied()
+            .filter(|name| !last.is_empty() && name.to_lowercase().contains(&last)),
+    );
+    for spelling in [written, &last] {
+        if near.is_empty() {
+            near = similar::get_close_matches(spelling, &names, MAX_SUGGESTIONS, 0.75);
+        }
+    }
+    near.into_iter().map(str::to_owned).collect()
+}
+
+/// The first few names, and how many more there are.
+pub fn listed(names: &[String]) -> String {
+    let (first, rest) = names.split_at(names.len().min(MAX_SUGGESTIONS));
+    match rest.len() {
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
     }
 }
 

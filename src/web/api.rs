@@ -1,9 +1,9 @@
-//! The routes that the page calls.
+//! The routes: those of the page, and one for each endpoint of the query layer.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use axum::extract::{Path, Query, State};
 use axum::http::header;
 use axum::response::sse::{Event, KeepAlive, Sse};
@@ -14,114 +14,83 @@ use clap::ValueEnum;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Failure, Library, blocking};
-use crate::analysis::{list, search, timeline};
+use super::watched::OpenRuns;
+use super::{Failure, blocking};
+use crate::analysis::timeline;
 use crate::export::{Exporter, Format, Privacy, Selection, Transcript};
+use crate::index::Summary;
 use crate::live::POLL;
-use crate::model::{Key, Seq, Time, duration};
-use crate::run::Run;
+use crate::model::{Error, Key, Seq};
+use crate::query::list::List;
+use crate::query::search::{Hits, Search};
+use crate::query::{Endpoint, Library, Params, Query as _};
 use crate::web::page::{self, Question};
 
 const LIST_POLL: Duration = Duration::from_millis(400);
 /// A change to any of this many newest runs redraws the list.
 const WATCHED_RUNS: usize = 200;
 
-type Shared = State<Arc<Library>>;
+type Shared = State<Arc<OpenRuns>>;
+type Pairs = Query<Vec<(String, String)>>;
 
 pub(super) fn routes(library: Library) -> Router {
     Router::new()
         .route("/api/runs", get(runs))
-        .route("/api/search", get(find))
+        .route("/api/search", get(search))
         .route("/api/runs/{id}/{view}", get(view))
         .route("/api/export/{id}", get(export))
         .route("/api/events", get(events))
-        .with_state(Arc::new(library))
+        .route("/api/{endpoint}", get(ask))
+        .with_state(Arc::new(OpenRuns::new(library)))
 }
 
-#[derive(Deserialize)]
-struct RunFilter {
-    title: Option<String>,
-    agent: Option<String>,
-    /// A code, or `any`.
-    finding: Option<String>,
-    within: Option<String>,
-    text: Option<String>,
-    limit: Option<usize>,
+fn params(Query(pairs): Pairs) -> Params {
+    Params::of_pairs(pairs.into_iter().filter(|(name, _)| name != "token"))
 }
 
-impl RunFilter {
-    fn resolve(&self) -> Result<list::Filter> {
-        let ago = self.within.as_deref().map(duration).transpose()?;
-        Ok(list::Filter {
-            text: self.title.clone(),
-            agent: self.agent.clone(),
-            finding: self
-                .finding
-                .clone()
-                .map(|code| Some(code).filter(|code| code != "any")),
-            since: ago.and_then(|ago| {
-                Time::from_millis(
-                    Time::now()
-                        .millis()
-                        .checked_sub(ago.as_millis().try_into().ok()?)?,
-                )
-            }),
-            ..list::Filter::default()
-        })
-    }
+async fn ask(
+    State(open): Shared,
+    Path(name): Path<String>,
+    pairs: Pairs,
+) -> Result<Json<Value>, Failure> {
+    let endpoint = Endpoint::named(&name)
+        .ok_or_else(|| Error::not_found(format!("there is no route /api/{name}")))?;
+    blocking(move || Ok(Json((endpoint.ask)(&open.library(), params(pairs))?))).await
 }
 
-async fn runs(
-    State(library): Shared,
-    Query(query): Query<RunFilter>,
-) -> Result<Json<Vec<Value>>, Failure> {
+/// The rows of `list`, each with whether it is still growing.
+async fn runs(State(open): Shared, pairs: Pairs) -> Result<Json<Vec<Value>>, Failure> {
     blocking(move || {
-        let (store, filter) = (library.store()?, query.resolve()?);
-        let row = |listed: crate::space::stored::Listed| {
-            let mut row = json!(listed.summary);
-            row["live"] = listed.summary.is_live().into();
+        let row = |summary: &Summary| {
+            let mut row = json!(summary);
+            row["live"] = summary.is_live().into();
             row
         };
+        let runs = params(pairs)
+            .read_known::<List>()?
+            .answer(&open.library())?;
+        Ok(Json(runs.iter().map(row).collect()))
+    })
+    .await
+}
+
+async fn search(State(open): Shared, pairs: Pairs) -> Result<Json<Hits>, Failure> {
+    blocking(move || {
         Ok(Json(
-            filter
-                .runs(&store)
-                .take(query.limit.unwrap_or(usize::MAX))
-                .map(|listed| listed.map(row))
-                .collect::<Result<_>>()?,
+            params(pairs)
+                .read_known::<Search>()?
+                .answer(&open.library())?,
         ))
     })
     .await
 }
 
-async fn find(
-    State(library): Shared,
-    Query(query): Query<RunFilter>,
-) -> Result<Json<Vec<search::Hit>>, Failure> {
-    blocking(move || {
-        let (store, filter, limit) = (
-            library.store()?,
-            query.resolve()?,
-            query.limit.unwrap_or(usize::MAX),
-        );
-        let wanted = search::Query::new(
-            query.text.as_deref().unwrap_or_default(),
-            search::Options::default(),
-        )?;
-        let runs = filter.runs(&store).map(|listed| Ok(listed?.pk));
-        let mut hits = search::in_runs(&store, runs, &wanted, limit)?.hits;
-        hits.truncate(limit);
-        Ok(Json(hits))
-    })
-    .await
-}
-
 async fn view(
-    State(library): Shared,
+    State(open): Shared,
     Path((id, view)): Path<(String, String)>,
     Query(question): Query<Question>,
 ) -> Result<Response, Failure> {
-    let json =
-        blocking(move || Ok(page::answer(&*library.notebook(&id)?, &view, &question)?)).await?;
+    let json = blocking(move || Ok(page::answer(&*open.notebook(&id)?, &view, &question)?)).await?;
     Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response())
 }
 
@@ -140,7 +109,7 @@ struct ExportQuery {
 }
 
 async fn export(
-    State(library): Shared,
+    State(open): Shared,
     Path(id): Path<String>,
     Query(query): Query<ExportQuery>,
 ) -> Result<Response, Failure> {
@@ -155,11 +124,11 @@ async fn export(
             window_ms,
             from,
         } = query;
-        let format =
-            Format::from_str(&extension, false).map_err(|_| anyhow!("there is no such format"))?;
+        let format = Format::from_str(&extension, false)
+            .map_err(|_| Error::invalid("there is no such format"))?;
         let (categories, types) = (
-            serde_json::from_str(categories.as_deref().unwrap_or("[]"))?,
-            serde_json::from_str(types.as_deref().unwrap_or("[]"))?,
+            serde_json::from_str(categories.as_deref().unwrap_or("[]")).map_err(Error::invalid)?,
+            serde_json::from_str(types.as_deref().unwrap_or("[]")).map_err(Error::invalid)?,
         );
         let filter = timeline::Filter {
             categories,
@@ -170,7 +139,7 @@ async fn export(
             from,
             ..timeline::Filter::default()
         };
-        let run = Run::of(Arc::clone(library.notebook(&id)?.run().archive()))?;
+        let run = Arc::clone(open.notebook(&id)?.run());
         let selection = Selection::of(
             &run,
             scope
@@ -180,7 +149,7 @@ async fn export(
         )?;
         let (name, mut privacy, mut bytes) = (
             format!("attachment; filename=\"{}.{extension}\"", run.id()),
-            Privacy::new(Some(library.redactor.clone()), false),
+            Privacy::new(Some(open.library().redactor()?), false),
             Vec::new(),
         );
         if format == Format::Html {
@@ -206,15 +175,16 @@ struct Subscription {
 /// Sends a version whenever it differs from the last. The page then asks for what it lacks, so one that
 /// was away catches up as one that never left.
 async fn events(
-    State(library): Shared,
+    State(open): Shared,
     Query(Subscription { run, seen }): Query<Subscription>,
 ) -> impl IntoResponse {
     let pause = if run.is_some() { POLL } else { LIST_POLL };
     let version = Arc::new(move || match &run {
-        Some(id) => Ok(library.notebook(id)?.run().archive().version()),
+        Some(id) => Ok(open.notebook(id)?.run().archive().version()),
         None => {
-            let newest = library
-                .store()?
+            let newest = open
+                .library()
+                .fresh_store()?
                 .summaries(0, WATCHED_RUNS)
                 .context("cannot list the runs")?;
             Ok(newest

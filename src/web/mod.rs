@@ -2,9 +2,9 @@
 
 mod api;
 mod guard;
-mod library;
 mod otlp;
 pub mod page;
+mod watched;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -18,8 +18,8 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 
 use self::guard::Guard;
-pub use self::library::Library;
 use self::otlp::Receiver;
+use crate::query::{self, Library};
 use crate::store::Store;
 use crate::text::random_id;
 
@@ -33,7 +33,9 @@ struct Failure(StatusCode, anyhow::Error);
 
 impl<E: Into<anyhow::Error>> From<E> for Failure {
     fn from(error: E) -> Self {
-        Self(StatusCode::BAD_REQUEST, error.into())
+        let error = error.into();
+        let status = StatusCode::from_u16(query::http_status(&error));
+        Self(status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), error)
     }
 }
 

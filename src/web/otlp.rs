@@ -22,6 +22,7 @@ use crate::formats::provider::elements;
 use crate::formats::recognise::{self, Part};
 use crate::formats::{self, Identity, Records};
 use crate::ingest::{Body, Content, Loader, Options, Supply};
+use crate::model::Error;
 use crate::store::Store;
 
 pub(super) const PATH: &str = "/v1/traces";
@@ -69,7 +70,7 @@ pub(super) async fn take(
                 flate2::read::MultiGzDecoder::new(&body[..])
                     .take(MAX_BYTES as u64 + 1)
                     .read_to_end(&mut plain)
-                    .context("the body is not valid gzip")?;
+                    .context(Error::invalid("the body is not valid gzip"))?;
                 &plain
             }
             _ => return Err(unsupported("the only content encoding is gzip")),
@@ -89,12 +90,12 @@ pub(super) async fn take(
             PROTOBUF => (
                 json!(
                     ExportTraceServiceRequest::decode(body)
-                        .context("the body is no OTLP trace request")?
+                        .context(Error::invalid("the body is no OTLP trace request"))?
                 ),
                 ([(header::CONTENT_TYPE, PROTOBUF)], ""),
             ),
             "application/json" => (
-                serde_json::from_slice(body).context("the body is not JSON")?,
+                serde_json::from_slice(body).context(Error::invalid("the body is not JSON"))?,
                 ([(header::CONTENT_TYPE, "application/json")], "{}"),
             ),
             _ => {

@@ -14,6 +14,7 @@ mod keys;
 mod live;
 mod load;
 mod manual;
+mod mcp;
 mod search;
 #[cfg(unix)]
 mod send;

@@ -3,7 +3,7 @@ use std::io::{BufRead, BufReader, Write};
 use serde_json::{Value, json};
 
 use crate::http::exchange;
-use crate::support::{Machine, Running, bad_run, eventually};
+use crate::support::{Machine, Running, bad_run, eventually, good_run};
 
 struct Served {
     address: String,
@@ -76,9 +76,76 @@ fn only_the_page_that_has_the_token_is_answered() {
     ];
     assert_eq!(
         refusals.map(|(status, _)| status),
-        [401, 401, 403, 403, 400]
+        [401, 401, 403, 403, 404]
     );
     assert_eq!(served.export("content-type: application/json", b"{}"), 404);
+}
+
+#[test]
+fn a_route_answers_as_its_command_does_and_an_error_has_its_status() {
+    let machine = Machine::new();
+    let (bad, good) = (machine.load(&bad_run()), machine.load(&good_run()));
+    let served = serve(&machine, &[]);
+    let get = |route: &str| {
+        let path = format!("/api/{route}&token={}", served.token);
+        served.get(&path, &format!("host: {}", served.address))
+    };
+    for (route, command) in [
+        ("blame?run=BAD&path=src/store.js", "blame BAD src/store.js"),
+        ("compare?a=GOOD&b=BAD&by=kind", "compare GOOD BAD --by kind"),
+        (
+            "check?run=BAD&run=GOOD&max-tool-calls=3&baseline=GOOD",
+            "check BAD GOOD --max-tool-calls 3 --baseline GOOD",
+        ),
+        (
+            "stats?by=tool&finding=loop",
+            "stats --by tool --finding loop",
+        ),
+        (
+            "value-at?run=BAD&entity=usage&path=output&seq=20",
+            "value-at BAD usage --path output --seq 20",
+        ),
+        (
+            "search?text=flaky&in=reply&limit=1",
+            "search flaky --in reply -n 1",
+        ),
+    ] {
+        let [route, command] =
+            [route, command].map(|it| it.replace("BAD", &bad).replace("GOOD", &good));
+        let (status, answer) = get(&route);
+        assert_eq!(status, 200, "{answer}");
+        let body: Value = serde_json::from_str(answer.split_once("\r\n\r\n").unwrap().1).unwrap();
+        let words = Vec::from_iter(command.split(' ').chain(["--json"]));
+        assert_eq!(body, machine.run(&words).json(), "{route}");
+    }
+    machine.ok(&["check", &good, "--save-baseline", "saved.json"]);
+    for (route, expected) in [
+        ("stats?run=ffff0000", 404),
+        ("runs/ffff0000/outline?", 404),
+        ("runs/BAD/whole?stage=999", 404),
+        ("calls?run=BAD&number=999", 404),
+        ("calls?run=BAD&scope=agent:nobody", 404),
+        ("value_at?run=BAD&entity=raw&seq=999", 404),
+        ("nothing?", 404),
+        ("search?text=(&regex", 400),
+        ("stats?since=soon", 400),
+        ("check?run=BAD&tolerance=10%25", 400),
+        ("check?run=BAD&protect=[", 400),
+        ("check?run=BAD&max-cots=1", 400),
+        ("blame?run=BAD", 400),
+        // No parameter names a file or folder.
+        ("check?run=FILE", 404),
+        ("check?run=.", 404),
+        ("compare?a=BAD&b=-", 404),
+        ("search?text=a&run=FILE", 404),
+        ("check?run=BAD&baseline=saved.json", 404),
+        ("check?run=BAD&save_baseline=new.json", 400),
+        ("stats?prices=saved.json", 400),
+        ("history?run=BAD&entity=usage&wanted=saved.json", 400),
+    ] {
+        let (status, answer) = get(&route.replace("BAD", &bad).replace("FILE", &bad_run()));
+        assert_eq!(status, expected, "{route}: {answer}");
+    }
 }
 
 fn spans(spans: Value) -> Vec<u8> {

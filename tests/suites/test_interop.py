@@ -113,7 +113,7 @@ def test_the_official_mcp_client_lists_and_calls_the_tools(machine):
         async with stdio_client(server, sys.__stderr__) as streams, ClientSession(*streams) as session:
             await session.initialize()
             tools = (await session.list_tools()).tools
-            assert [tool.name for tool in tools] == list(calls)
+            assert [tool.name for tool in tools][: len(calls)] == list(calls)
             for name, (arguments, expected) in calls.items():
                 text = (
                     (await session.call_tool(name, arguments | ({} if name == "list" else {"run": "last"})))

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::CallRow;
-use crate::model::{Part, Request, Role, ToolSpec};
+use crate::model::{Error, Part, Request, Role, ToolSpec};
 use crate::run::{Call, Run, Thread};
 use crate::text::plural;
 
@@ -38,7 +38,9 @@ pub struct Share {
 pub(super) fn numbered(thread: &Thread, number: usize) -> Result<&Call> {
     thread.call(number).with_context(|| {
         let count = plural(thread.calls.len(), "model call");
-        format!("there is no call {number}: {count} recorded, numbered from 1")
+        Error::not_found(format!(
+            "there is no call {number}: {count} recorded, numbered from 1"
+        ))
     })
 }
 

@@ -6,7 +6,7 @@ use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use super::{Rules, Status, Verdict};
-use crate::model::{Action, Key};
+use crate::model::{Action, Error, Key};
 use crate::redact::Redactor;
 use crate::run::{Effect, Run, Step, Thread};
 use crate::shell::MayWrite;
@@ -18,7 +18,7 @@ type Call<'a> = (&'a Thread, &'a Step, Option<String>);
 fn wildcards(pattern: &str) -> Result<String> {
     ensure!(
         !pattern.trim().is_empty(),
-        "a rule names an empty tool or command"
+        Error::invalid("a rule names an empty tool or command")
     );
     let words = pattern
         .split_whitespace()
@@ -138,7 +138,7 @@ pub(super) fn protects(run: &Run, pattern: &str) -> Result<Vec<Verdict>> {
             GlobBuilder::new(&glob)
                 .literal_separator(true)
                 .build()
-                .with_context(|| format!("`{pattern}` is not a valid glob"))?,
+                .with_context(|| Error::invalid(format!("`{pattern}` is not a valid glob")))?,
         );
     }
     let globs = globs.build()?;

@@ -13,7 +13,7 @@ use self::rules::{Expectation, Wanted};
 use super::cost::Prices;
 use super::measures::{Measures, last_test};
 use crate::findings::{self, Code, Finding};
-use crate::model::{Scope, Seq};
+use crate::model::{Error, Scope, Seq};
 use crate::redact::Redactor;
 use crate::run::{Entity, Run};
 use crate::shell::TestStatus;
@@ -127,7 +127,7 @@ impl Checker<'_> {
         let rules = self.rules;
         ensure!(
             rules.tolerance.is_empty() || self.baseline.is_some(),
-            "a tolerance needs a baseline"
+            Error::invalid("a tolerance needs a baseline")
         );
         let (findings, measures) = (findings::of(run)?, Measures::of(run, self.prices)?);
         let is_new = |code: &Code| {

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::findings::Code;
 use crate::model::{Seq, duration};
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema, clap::Args)]
 #[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
 #[command(next_help_heading = "Rules")]
 pub struct Rules {
@@ -24,6 +25,7 @@ pub struct Rules {
     pub max_cost: Option<f64>,
     /// At most this long from the first record to the last, as in 90s or 10m
     #[arg(long, value_name = "TIME")]
+    #[schemars(with = "String")]
     pub max_time: Option<Length>,
     /// At most this many tool calls
     #[arg(long, value_name = "N", alias = "max-calls")]
@@ -42,6 +44,7 @@ pub struct Rules {
         value_delimiter = ',',
         hide_possible_values = true
     )]
+    #[schemars(with = "Vec<String>")]
     pub fail_on: Vec<Code>,
     /// No call of a tool with this name or of this kind; * stands for any text
     #[arg(long, value_name = "NAME")]
@@ -66,12 +69,15 @@ pub struct Rules {
     pub no_secrets: bool,
     /// A value: ENTITY[@SEQ][#/POINTER]=JSON, or ~=TEXT for text that it must contain
     #[arg(long, value_name = "RULE")]
+    #[schemars(with = "Vec<String>")]
     pub expect: Vec<Expectation>,
     /// No worse than this trace, run or saved baseline
     #[arg(long, value_name = "FILE")]
+    #[schemars(description = "No worse than this stored run")]
     pub baseline: Option<PathBuf>,
     /// How far past the baseline a run may go: 10%, or for one measure cost=10% or failures=2 [default: 25%]
     #[arg(long, value_name = "AMOUNT", value_delimiter = ',')]
+    #[schemars(with = "Vec<String>")]
     pub tolerance: Vec<Tolerance>,
     /// Pass a rule whose evidence the trace lacks
     #[arg(long)]

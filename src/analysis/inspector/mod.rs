@@ -12,7 +12,7 @@ pub use self::evidence::Claim;
 pub use self::files::{Artifact, FileRow};
 use super::cursor::{Cursor, Move, Stops};
 use super::notebook::{CallStatus, FileDiff, Notebook, StageRef, file_diffs};
-use crate::model::{Action, Evidence, PlanItem, Scope, Seq, Time};
+use crate::model::{Action, Error, Evidence, PlanItem, Scope, Seq, Time};
 use crate::run::{Position, Run, StageKind, Step, Thread, raw_value};
 use crate::text::noise;
 
@@ -178,7 +178,10 @@ impl Notebook {
         let at = self.existing(cursor.stage)?;
         let steps = || at.selected(cursor.call).map(|(_, step)| step);
         let Some((first, last_seq)) = steps().next().zip(steps().map(Step::last_seq).max()) else {
-            anyhow::bail!("stage {} has no such call", cursor.stage);
+            anyhow::bail!(Error::not_found(format!(
+                "stage {} has no such call",
+                cursor.stage
+            )));
         };
         let call = cursor
             .call

@@ -14,7 +14,7 @@ pub use self::changes::{FileDiff, file_diffs};
 pub(super) use self::changes::{applied, ends};
 use super::cursor::{Cursor, Stop, Stops};
 use crate::findings::{self, Finding};
-use crate::model::{Scope, Seq, Time, ToolKind, ToolStatus, TurnEnd};
+use crate::model::{Error, Scope, Seq, Time, ToolKind, ToolStatus, TurnEnd};
 use crate::run::{Member, Run, Stage, StageKind, Step, StepKind, Thread};
 use crate::shell::TestStatus;
 use crate::text::{cut_middle, one_line, plural};
@@ -264,8 +264,9 @@ impl Notebook {
 
     pub(super) fn existing(&self, index: usize) -> Result<StageRef<'_>> {
         let count = plural(self.stages.len(), "stage");
-        (self.stage(index))
-            .with_context(|| format!("there is no stage {index}; the run has {count}"))
+        (self.stage(index)).with_context(|| {
+            Error::not_found(format!("there is no stage {index}; the run has {count}"))
+        })
     }
 
     pub fn all(&self) -> impl DoubleEndedIterator<Item = StageRef<'_>> {

@@ -13,7 +13,17 @@ use super::cost::{Price, Prices};
 use crate::index::Summary;
 use crate::index::ledger::{Entry, Item, Ledger, Tally, Totals};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    clap::ValueEnum,
+    serde::Deserialize,
+    schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum By {
     Run,

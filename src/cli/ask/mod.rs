@@ -10,10 +10,10 @@ use crate::assistant::conversation::TurnStatus;
 use crate::assistant::model::{Model, Provider};
 use crate::assistant::{Limits, Question, ask};
 use crate::cli::args::actor::{ActorArg, text_or_stdin};
-use crate::cli::config::Config;
 use crate::cli::{App, Exit, complete};
 use crate::export::Privacy;
 use crate::model::{Seq, duration};
+use crate::query::Config;
 use crate::text::shell_quote;
 
 const USUAL_TIMEOUT: Duration = Duration::from_secs(120);

@@ -1,15 +1,12 @@
 //! `list SPACE`: its entities, or its scopes.
 
 use anyhow::Result;
-use indexmap::IndexMap;
-use serde::Serialize;
 
-use crate::cli::args::Limit;
-use crate::cli::args::address::{FabricArgs, ScopeArg};
 use crate::cli::{App, Exit};
-use crate::model::{Scope, Seq, Usage};
-use crate::run::Run;
-use crate::space::{Holding, Space};
+use crate::query::address::{Contents, Held, ScopeRow};
+use crate::query::list::List;
+use crate::query::params::{FabricArgs, Limit, ScopeArg};
+use crate::space::Holding;
 use crate::term::Ui;
 use crate::term::table::{Cell, Column, Table};
 use crate::text::{human, one_line};
@@ -26,92 +23,20 @@ pub struct ContentsArgs {
     fabric: FabricArgs,
 }
 
-#[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct ScopeRow {
-    scope: String,
-    entities: usize,
-    revisions: usize,
-    last_seq: Seq,
-    #[serde(flatten)]
-    agent: Option<Agent>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Agent {
-    name: Option<String>,
-    task: Option<String>,
-    /// The scope and seq of the call that started it.
-    parent: Option<Scope>,
-    start_seq: Option<Seq>,
-    tool_calls: usize,
-    tokens: Option<Usage>,
-}
-
-pub fn list_contents(
-    app: &mut App,
-    name: &str,
-    args: &ContentsArgs,
-    offset: usize,
-    limit: Limit,
-) -> Result<Exit> {
-    let space = args.fabric.open(app, name)?;
-    let mut holdings = space.holdings(None)?;
-    if args.scopes {
-        let mut rows = Vec::from_iter(scopes(&space, &holdings)?.into_iter().skip(offset));
-        limit.apply(&mut rows, "scopes", &mut app.ui);
-        app.report(&rows, |ui, rows| print_scopes(ui, rows))?;
-        return Ok(Exit::Done);
-    }
-    if args.scope.scope.is_some() {
-        let scope = space.scope(args.scope.scope.as_deref())?;
-        holdings.retain(|held| held.scope == scope);
-    }
-    if holdings.is_empty() {
-        app.ui
-            .hint("there are no entities there; --scopes lists the scopes");
-    }
-    holdings.drain(..offset.min(holdings.len()));
-    limit.apply(&mut holdings, "entities", &mut app.ui);
-    app.report(&holdings, |ui, holdings| print_entities(ui, holdings))?;
+pub fn run(app: &mut App, space: &str, args: &ContentsArgs, list: &List) -> Result<Exit> {
+    let held = app.ask(&Contents {
+        space,
+        fabric: &args.fabric,
+        wants_scopes: args.scopes,
+        scope: &args.scope,
+        offset: list.offset,
+        limit: list.limit.unwrap_or(Limit::ALL),
+    })?;
+    app.report(&held, |ui, held| match held {
+        Held::Entities(holdings) => print_entities(ui, holdings),
+        Held::Scopes(rows) => print_scopes(ui, rows),
+    })?;
     Ok(Exit::Done)
-}
-
-fn scopes(space: &Space, holdings: &[Holding]) -> Result<Vec<ScopeRow>> {
-    let mut rows: IndexMap<&str, ScopeRow> = IndexMap::new();
-    for held in holdings {
-        let row = rows.entry(&held.scope).or_insert_with(|| ScopeRow {
-            scope: held.scope.clone(),
-            ..ScopeRow::default()
-        });
-        row.entities += 1;
-        row.revisions += held.revisions;
-        row.last_seq = row.last_seq.max(held.last_seq);
-    }
-    if let Space::Run(run) = space {
-        for row in rows.values_mut() {
-            row.agent = agent(run.whole()?, &row.scope);
-        }
-    }
-    Ok(rows.into_values().collect())
-}
-
-fn agent(run: &Run, scope: &str) -> Option<Agent> {
-    let thread = run.thread(&Scope::parse(scope)?)?;
-    let start = thread.parent.and_then(|parent| {
-        let thread = run.threads().get(parent.thread)?;
-        Some((thread.scope.clone(), thread.steps.get(parent.step)?.seq))
-    });
-    let (parent, start_seq) = start.unzip();
-    Some(Agent {
-        name: thread.name.clone(),
-        task: thread.task.clone(),
-        parent,
-        start_seq,
-        tool_calls: thread.tools().count(),
-        tokens: thread.usage(),
-    })
 }
 
 fn print_entities(ui: &mut Ui, holdings: &[Holding]) {

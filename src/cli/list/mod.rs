@@ -3,12 +3,11 @@ mod contents;
 use anyhow::{Result, ensure};
 use owo_colors::Style;
 
-use super::args::{FilterArgs, Limit};
 use super::{App, Exit, complete};
-use crate::analysis::list::{self, Filter, Sort};
 use crate::index::{Summary, SyncState};
 use crate::model::{Status, Time};
-use crate::space::stored;
+use crate::query::list::List;
+use crate::query::params::Limit;
 use crate::store::JournalInfo;
 use crate::term::Ui;
 use crate::term::table::{Cell, Column, Table};
@@ -35,48 +34,19 @@ pub struct Args {
     /// List the journals
     #[arg(long, conflicts_with = "space")]
     spaces: bool,
-    /// The order of the runs
-    #[arg(
-        long,
-        value_name = "KEY",
-        default_value = "updated",
-        conflicts_with = "space"
-    )]
-    sort: Sort,
-    /// Turn the order round
-    #[arg(long, conflicts_with = "space")]
-    reverse: bool,
-    /// At most this many rows; -1 for all [default: 20 runs on a terminal, else all]
-    #[arg(short = 'n', long, value_name = "N", allow_negative_numbers = true)]
-    limit: Option<Limit>,
-    /// Leave out this many rows first
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    offset: usize,
     #[command(flatten)]
-    filter: FilterArgs,
-    /// Only runs with this text in their title
-    #[arg(long, value_name = "TEXT", conflicts_with = "space")]
-    title: Option<String>,
-    /// Also runs that their provider has deleted
-    #[arg(long, conflicts_with = "space")]
-    all: bool,
+    list: List,
     #[command(flatten)]
     contents: contents::ContentsArgs,
 }
 
-pub fn run(app: &mut App, args: Args) -> Result<Exit> {
+pub fn run(app: &mut App, mut args: Args) -> Result<Exit> {
     if let Some(space) = &args.space {
         ensure!(
-            args.filter.is_empty(),
+            args.list.filter.is_empty(),
             "filters choose among runs, so they do not go with a SPACE"
         );
-        return contents::list_contents(
-            app,
-            space,
-            &args.contents,
-            args.offset,
-            args.limit.unwrap_or(Limit::ALL),
-        );
+        return contents::run(app, space, &args.contents, &args.list);
     }
     if args.spaces {
         app.report(&app.store()?.journals()?, |ui, journals| {
@@ -84,54 +54,11 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
         })?;
         return Ok(Exit::Done);
     }
-
-    let filter = Filter {
-        text: args.title,
-        include_deleted: args.all,
-        ..args.filter.resolve()?
-    };
-    let Limit(limit) = args
-        .limit
-        .unwrap_or(if app.ui.is_terminal() && !app.globals.json {
-            ROWS_ON_A_TERMINAL
-        } else {
-            Limit::ALL
-        });
-    let end = args.offset.saturating_add(limit);
-    let is_store_order = args.sort == Sort::Updated && !args.reverse;
-    let needed = if is_store_order {
-        end.saturating_add(1)
-    } else {
-        usize::MAX
-    };
-    let mut runs: Vec<_> = app.read_fresh(|store| filter.runs(store).take(needed).collect())?;
-    let store = app.store()?;
-    list::sort(&mut runs, args.sort);
-    if args.reverse {
-        runs.reverse();
+    if app.is_read_on_a_terminal() {
+        args.list.limit.get_or_insert(ROWS_ON_A_TERMINAL);
     }
-    if runs.len() > end {
-        app.ui.hint(format_args!(
-            "there are more runs: --offset {end} shows the next, and --limit -1 all"
-        ));
-    } else if runs.is_empty() {
-        app.ui.hint(if store.run_count()? == 0 {
-            "the store has no runs yet; run `agentdbg load`"
-        } else {
-            "no run matches"
-        });
-    }
-    let mut rows: Vec<Summary> = runs
-        .into_iter()
-        .take(end)
-        .skip(args.offset)
-        .map(|run| run.summary)
-        .collect();
-    if app.globals.json {
-        let add = |row| stored::add_other_views(&store, row);
-        store.read_together(|| rows.iter_mut().try_for_each(add))?;
-    }
-    app.report(&rows, |ui, rows| print_runs(ui, rows))?;
+    let runs = app.ask(&args.list)?;
+    app.report(&runs, |ui, runs| print_runs(ui, runs))?;
     Ok(Exit::Done)
 }
 

@@ -1,5 +1,7 @@
 //! The page with every answer inside it.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use indexmap::IndexMap;
 use rayon::prelude::*;
@@ -27,7 +29,7 @@ struct Packer<'a> {
 }
 
 /// A part of a run is exported as its timeline alone, since the other views draw on all that came before.
-pub fn offline(run: Run, selection: &Selection, privacy: &mut Privacy) -> Result<String> {
+pub fn offline(run: Arc<Run>, selection: &Selection, privacy: &mut Privacy) -> Result<String> {
     privacy.study_run(&run)?;
     let notebook = Notebook::new(run)?;
     let (run, is_whole) = (notebook.run(), selection.is_everything());

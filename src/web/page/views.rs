@@ -9,7 +9,7 @@ use crate::analysis::cursor::{Cursor, Move, Stops};
 use crate::analysis::inspector::{Tab, raw_record};
 use crate::analysis::notebook::{Detail, Notebook, StageRef, step_title};
 use crate::analysis::timeline::{self, Row, Timeline};
-use crate::model::Seq;
+use crate::model::{Error, Seq};
 use crate::run::{Run, Thread};
 
 /// The tree and the notebook are asked for in pages of this many stages.
@@ -71,7 +71,7 @@ pub fn answer(notebook: &Notebook, view: &str, question: &Question) -> Result<St
         "whole" => json!(notebook.cell(cursor, Detail::Whole)?),
         "tab" => json!(notebook.inspect_since(
             cursor,
-            question.tab.context("no tab is named")?,
+            question.tab.context(Error::invalid("no tab is named"))?,
             question.since.unwrap_or(0),
             TAB_ITEMS
         )?),
@@ -102,9 +102,9 @@ pub fn answer(notebook: &Notebook, view: &str, question: &Question) -> Result<St
         "calls" => json!(calls::rows(run, thread)?),
         "call" => call_views(run, thread, question.number.into_iter(), true)?
             .pop()
-            .context("no call is named")?,
+            .context(Error::invalid("no call is named"))?,
         "state" => state(run, thread, seq)?,
-        _ => bail!("there is no view `{view}`"),
+        _ => bail!(Error::not_found(format!("there is no view `{view}`"))),
     };
     Ok(value.to_string())
 }
@@ -145,7 +145,8 @@ pub(super) fn events(rows: &[Row]) -> Vec<Event<'_>> {
 
 /// A source record, and where it comes from.
 pub(super) fn record(run: &Run, thread: &Thread, seq: Seq) -> Result<Value> {
-    let mut record = json!(raw_record(run, thread, seq)?.context("there is no such record")?);
+    let mut record =
+        json!(raw_record(run, thread, seq)?.context(Error::not_found("there is no such record"))?);
     if let Some((source, line)) = run.lane(thread).locate(seq) {
         record["source"] = json!({ "path": source.path, "line": line, "gone": source.gone, "transformations": source.transforms });
     }

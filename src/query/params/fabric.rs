@@ -1,4 +1,4 @@
-//! Fabric spaces on the command line: finding one, here or on a server.
+//! Opening a space of any kind, and finding a Fabric space here or on a server.
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -6,15 +6,15 @@ use std::rc::Rc;
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::cli::App;
 use crate::fabric::remote::{Identity, Offer, Offers, Pulled, Remote};
 use crate::fabric::{Finder, SpaceFile};
-use crate::model::Time;
+use crate::model::{Error, Time};
+use crate::query::Library;
 use crate::space::resolve::Named;
 use crate::space::{Journal, RunSpace, Space};
 use crate::text::human;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct RemoteArgs {
     /// Read a dump from this Fabric server, downloading it once [default URL: $CF_API_URL]
     #[arg(long, value_name = "URL", help_heading = "Fabric")]
@@ -31,8 +31,44 @@ pub struct RemoteArgs {
 }
 
 impl RemoteArgs {
+    /// What a `SPACE` names, of any kind.
+    pub fn open(&self, library: &Library, name: &str, branch: Option<&str>) -> Result<Space> {
+        let named = match self.connect(library)? {
+            Some((remote, offers)) => {
+                Named::FabricFile(fetch(library, &remote, offers.find(name)?, false)?.path)
+            }
+            None => match library.find(name)? {
+                Some(named) => named,
+                None => Named::FabricFile(find_by_name(library, name)?),
+            },
+        };
+        ensure!(
+            branch.is_none() || matches!(named, Named::FabricFile(_)),
+            Error::invalid("only a Fabric space has branches").hint("leave --branch out")
+        );
+        Ok(match named {
+            Named::Run(archive) => Space::Run(RunSpace::new(archive)?),
+            Named::Journal { store, name } => Space::Journal(Journal { store, name }),
+            Named::FabricFile(path) => {
+                let file = SpaceFile::open(&path)?;
+                if let Some(branch) = branch
+                    && let known = file.branches()?
+                    && !known.iter().any(|name| name == branch)
+                {
+                    library.warn(format!(
+                        "there is no branch {branch:?}; the branches are {known:?}"
+                    ));
+                }
+                Space::Fabric {
+                    file: Rc::new(file),
+                    branch: branch.unwrap_or_default().to_owned(),
+                }
+            }
+        })
+    }
+
     /// The server and its spaces; `None` without `--remote`.
-    pub fn connect(&self, app: &App) -> Result<Option<(Remote, Offers)>> {
+    pub fn connect(&self, library: &Library) -> Result<Option<(Remote, Offers)>> {
         let Some(url) = self.remote.clone() else {
             return Ok(None);
         };
@@ -48,13 +84,13 @@ impl RemoteArgs {
         )?;
         let offers = remote.offers()?;
         if let Some(error) = &offers.offline {
-            app.ui.warn(format_args!("{error:#}; using what is cached"));
+            library.warn(format!("{error:#}; using what is cached"));
         }
         Ok(Some((remote, offers)))
     }
 }
 
-pub fn fetch(app: &App, remote: &Remote, offer: &Offer, force: bool) -> Result<Pulled> {
+pub fn fetch(library: &Library, remote: &Remote, offer: &Offer, force: bool) -> Result<Pulled> {
     let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template(
         "pulling {wide_bar} {decimal_bytes} of {decimal_total_bytes}",
     )?);
@@ -71,7 +107,7 @@ pub fn fetch(app: &App, remote: &Remote, offer: &Offer, force: bool) -> Result<P
         } else {
             ""
         };
-        app.ui.note(format_args!(
+        library.note(format!(
             "the cached copy of {} is {age} old{news}; `agentdbg pull --force` renews it",
             pulled.did
         ));
@@ -79,49 +115,8 @@ pub fn fetch(app: &App, remote: &Remote, offer: &Offer, force: bool) -> Result<P
     Ok(pulled)
 }
 
-/// What a `SPACE` names, of any kind.
-pub fn open_space(
-    app: &App,
-    name: &str,
-    branch: Option<&str>,
-    remote: &RemoteArgs,
-) -> Result<Space> {
-    let named = match remote.connect(app)? {
-        Some((remote, offers)) => {
-            Named::FabricFile(fetch(app, &remote, offers.find(name)?, false)?.path)
-        }
-        None => match app.find(name)? {
-            Some(named) => named,
-            None => Named::FabricFile(find_by_name(app, name)?),
-        },
-    };
-    ensure!(
-        branch.is_none() || matches!(named, Named::FabricFile(_)),
-        "only a Fabric space has branches; leave --branch out"
-    );
-    Ok(match named {
-        Named::Run(archive) => Space::Run(RunSpace::new(archive)?),
-        Named::Journal { store, name } => Space::Journal(Journal { store, name }),
-        Named::FabricFile(path) => {
-            let file = SpaceFile::open(&path)?;
-            if let Some(branch) = branch
-                && let known = file.branches()?
-                && !known.iter().any(|name| name == branch)
-            {
-                app.ui.warn(format_args!(
-                    "there is no branch {branch:?}; the branches are {known:?}"
-                ));
-            }
-            Space::Fabric {
-                file: Rc::new(file),
-                branch: branch.unwrap_or_default().to_owned(),
-            }
-        }
-    })
-}
-
-fn find_by_name(app: &App, name: &str) -> Result<PathBuf> {
+fn find_by_name(library: &Library, name: &str) -> Result<PathBuf> {
     Finder::from_environment()
         .find(name)?
-        .ok_or_else(|| app.unknown(name))
+        .ok_or_else(|| library.unknown(name))
 }

@@ -1,15 +1,13 @@
 //! Settings from the project's `agentdbg.toml` and the user's own file.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
-use crate::live::drivers::Source;
-
 const PROJECT_FILE: &str = "agentdbg.toml";
+const USER_VARIABLE: &str = "AGENTDBG_CONFIG";
 
 /// A checked-out project is not trusted, so it can name no program, endpoint or store.
 const PROJECT_KEYS: &[&str] = &["check", "redact"];
@@ -34,7 +32,7 @@ impl Config {
             .map(|folder| folder.join(PROJECT_FILE))
             .find(|path| path.is_file());
         let user = Self::user_path()
-            .filter(|path| path.is_file() || std::env::var_os("AGENTDBG_CONFIG").is_some());
+            .filter(|path| path.is_file() || path_variable(USER_VARIABLE).is_some());
         Ok(Self {
             project: project
                 .map(|path| File::read(path, PROJECT_KEYS))
@@ -45,40 +43,13 @@ impl Config {
 
     /// Where the user's file is or would be.
     pub fn user_path() -> Option<PathBuf> {
-        let chosen = std::env::var_os("AGENTDBG_CONFIG").map(PathBuf::from);
-        chosen.or_else(|| Some(dirs::config_dir()?.join("agentdbg").join("config.toml")))
+        path_variable(USER_VARIABLE)
+            .or_else(|| Some(dirs::config_dir()?.join("agentdbg").join("config.toml")))
     }
 
     /// A top-level key of the user's own file.
     pub fn user<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         self.user.as_ref().map_or(Ok(None), |file| file.get(key))
-    }
-
-    /// The ways to agents, which only the user's own file can give.
-    pub fn sources(&self) -> Result<Vec<Source>> {
-        let layers = self
-            .layers::<BTreeMap<String, Source>>("sources")?
-            .into_iter();
-        Ok(layers
-            .flat_map(|(sources, folder)| {
-                sources
-                    .into_iter()
-                    .map(|(name, source)| source.completed(&name, folder))
-            })
-            .collect())
-    }
-
-    pub fn source(&self, name: &str) -> Result<Source> {
-        let source = self
-            .sources()?
-            .into_iter()
-            .find(|source| source.name == name.to_lowercase());
-        source.with_context(|| {
-            format!(
-                "there is no [sources.{name}] in {}",
-                Self::user_path().unwrap_or_default().display()
-            )
-        })
     }
 
     /// A table that both files may have: the user's and then the project's, each with its file's folder.
@@ -92,6 +63,13 @@ impl Config {
         }
         Ok(layers)
     }
+}
+
+/// The file that an environment variable names. An empty one is as good as unset.
+pub fn path_variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name)
+        .filter(|path| !path.is_empty())
+        .map(PathBuf::from)
 }
 
 impl File {

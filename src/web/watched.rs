@@ -3,20 +3,16 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::analysis::notebook::Notebook;
 use crate::live::Follower;
-use crate::redact::Redactor;
-use crate::run::Run;
-use crate::store::Store;
+use crate::query::Library;
 
 const OPEN_RUNS: usize = 4;
 
-pub struct Library {
-    /// The store, with whatever is new in the agents' folders.
-    open_store: Box<dyn Fn() -> Result<Store> + Send + Sync>,
-    pub(super) redactor: Redactor,
+pub(super) struct OpenRuns {
+    library: Library,
     /// By id; the last used is at the back.
     open: Mutex<VecDeque<(String, Arc<Mutex<Watched>>)>>,
 }
@@ -26,20 +22,17 @@ struct Watched {
     notebook: Arc<Notebook>,
 }
 
-impl Library {
-    pub fn new(
-        open_store: impl Fn() -> Result<Store> + Send + Sync + 'static,
-        redactor: Redactor,
-    ) -> Self {
+impl OpenRuns {
+    pub(super) fn new(library: Library) -> Self {
         Self {
-            open_store: Box::new(open_store),
-            redactor,
+            library,
             open: Mutex::default(),
         }
     }
 
-    pub(super) fn store(&self) -> Result<Store> {
-        (self.open_store)()
+    /// For one request.
+    pub(super) fn library(&self) -> Library {
+        self.library.anew()
     }
 
     /// The run as it is now.
@@ -60,26 +53,23 @@ impl Library {
             .iter()
             .position(|(own, _)| own == id)
             .and_then(|at| open.remove(at));
-        let watched = match known {
-            Some((_, watched)) => watched,
+        let (id, watched) = match known {
+            Some(known) => known,
             None => {
-                let store = self.store()?;
-                let run = Run::open(
-                    &store,
-                    store
-                        .run(id)?
-                        .with_context(|| format!("there is no run {id}"))?,
-                )?;
-                Arc::new(Mutex::new(Watched {
+                let run = self.library().run(id)?;
+                let id = run.id().to_owned();
+                open.retain(|(own, _)| *own != id);
+                let watched = Watched {
                     follower: Follower::of(&run),
                     notebook: Arc::new(Notebook::new(run)?),
-                }))
+                };
+                (id, Arc::new(Mutex::new(watched)))
             }
         };
         if open.len() == OPEN_RUNS {
             open.pop_front();
         }
-        open.push_back((id.to_owned(), Arc::clone(&watched)));
+        open.push_back((id, Arc::clone(&watched)));
         Ok(watched)
     }
 }

@@ -1,0 +1,93 @@
+use std::cmp::Reverse;
+
+use anyhow::{Context, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::params::{Limit, RunArgs};
+use super::{Library, Query};
+use crate::analysis::calls::{self, CallDetail, CallRow, RequestChanges};
+
+/// The model calls with the size of their context. With `number`, what that call was sent and answered.
+#[derive(clap::Args, Deserialize, JsonSchema)]
+pub struct Calls {
+    #[command(flatten)]
+    #[serde(flatten)]
+    run: RunArgs,
+    /// The call's number, from 1
+    #[arg(value_name = "N")]
+    pub number: Option<usize>,
+    /// Show what differs from the call before: messages, tools and the system prompt
+    #[arg(long)]
+    #[serde(default)]
+    changes: bool,
+    /// The order of the calls
+    #[arg(
+        long,
+        value_name = "KEY",
+        default_value = "number",
+        conflicts_with = "number"
+    )]
+    #[serde(default)]
+    sort: Sort,
+    /// At most this many calls; -1 for all
+    #[arg(short = 'n', long, value_name = "N", allow_negative_numbers = true)]
+    limit: Option<Limit>,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Sort {
+    /// As they were made
+    #[default]
+    Number,
+    /// The largest growth of the context first
+    Growth,
+    /// The largest context first
+    Context,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Called {
+    Rows(Vec<CallRow>),
+    Detail(Box<CallDetail>),
+    ChangesOfOne(Box<RequestChanges>),
+    ChangesOfEach(Vec<RequestChanges>),
+}
+
+impl Query for Calls {
+    type Response = Called;
+
+    fn answer(&self, library: &Library) -> Result<Called> {
+        let run = library.run(&self.run.run)?;
+        let thread = self.run.thread(&run)?;
+        if let Some(number) = self.number {
+            return Ok(if self.changes {
+                let changes = RequestChanges::of(&run, thread, [number])?.pop();
+                Called::ChangesOfOne(changes.context("the call has no request")?.into())
+            } else {
+                Called::Detail(CallDetail::of(&run, thread, number)?.into())
+            });
+        }
+        let mut rows = calls::rows(&run, thread)?;
+        match self.sort {
+            Sort::Number => {}
+            Sort::Growth => rows.sort_by_key(|row| Reverse(row.growth)),
+            Sort::Context => rows.sort_by_key(|row| Reverse(row.context)),
+        }
+        if rows.is_empty() {
+            library.hint(format!(
+                "no model calls are recorded in the scope `{}`",
+                thread.scope
+            ));
+        }
+        (self.limit.unwrap_or(Limit::ALL)).apply(&mut rows, "calls", library);
+        Ok(if self.changes {
+            let numbers = rows.iter().map(|row| row.number);
+            Called::ChangesOfEach(RequestChanges::of(&run, thread, numbers)?)
+        } else {
+            Called::Rows(rows)
+        })
+    }
+}

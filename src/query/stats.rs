@@ -1,0 +1,86 @@
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::params::{Limit, PricesArg, RunFilter};
+use super::{Library, Query};
+use crate::analysis::stats::{self, By, Counted};
+use crate::index::ledger::Ledger;
+use crate::run::Run;
+
+/// Totals of tokens, cost, calls, failures and time. Each conversation counts once.
+#[derive(Default, clap::Args, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Stats {
+    /// The runs, trace files or folders [default: every run in the store]
+    #[arg(value_name = "RUN")]
+    #[serde(rename = "run")]
+    #[schemars(
+        description = "Ids from `list`, or `last`; without any, every run that the filters choose"
+    )]
+    runs: Vec<String>,
+    /// Also give the totals of each of these
+    #[arg(long, value_name = "GROUP")]
+    by: Option<By>,
+    /// At most this many groups; -1 for all
+    #[arg(short = 'n', long, value_name = "N", allow_negative_numbers = true)]
+    limit: Option<Limit>,
+    #[command(flatten)]
+    #[serde(skip)]
+    prices: PricesArg,
+    #[command(flatten)]
+    #[serde(flatten)]
+    filter: RunFilter,
+}
+
+#[derive(Serialize)]
+pub struct Totals {
+    #[serde(flatten)]
+    pub stats: stats::Stats,
+    /// By the ids of the runs.
+    #[serde(skip)]
+    pub titles: HashMap<String, String>,
+}
+
+impl Query for Stats {
+    type Response = Totals;
+
+    fn answer(&self, library: &Library) -> Result<Totals> {
+        let counted = if let Some(filter) = self.filter.unless_named(&self.runs)? {
+            let read = if self.by == Some(By::Day) {
+                stats::of_stored
+            } else {
+                stats::of_stored_in_brief
+            };
+            library.read_fresh(|store| read(store, filter.runs(store).collect::<Result<_>>()?))?
+        } else {
+            let count = |(_, run): (String, Arc<Run>)| {
+                Ok(Counted {
+                    summary: run.summary()?,
+                    ledger: Ledger::of(&run),
+                })
+            };
+            let runs = library.runs(&self.runs)?.into_iter();
+            stats::count_once(runs.map(count).collect::<Result<_>>()?)
+        };
+        let mut stats = stats::Stats::of(
+            counted.iter().map(|run| (&run.summary, &run.ledger)),
+            self.by,
+            &self.prices.load(library)?,
+        );
+        (self.limit.unwrap_or(Limit::ALL)).apply(&mut stats.groups, "groups", library);
+        if counted.is_empty() {
+            library.hint(
+                "there are no such runs; `agentdbg load` finds those of the installed agents",
+            );
+        }
+        let titled = |run: Counted| Some((run.summary.id, run.summary.title?));
+        Ok(Totals {
+            stats,
+            titles: counted.into_iter().filter_map(titled).collect(),
+        })
+    }
+}

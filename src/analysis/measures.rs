@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cost::Prices;
 use super::stats::Stats;
+use crate::index::Summary;
 use crate::index::ledger::Ledger;
 use crate::run::{Run, Step, Thread};
 use crate::shell::TestStatus;
@@ -28,7 +29,7 @@ pub struct Measures {
 impl Measures {
     pub fn of(run: &Run, prices: &Prices) -> Result<Self> {
         let ledger = Ledger::of(run);
-        let summary = run.summarise(&ledger)?;
+        let summary = Summary::with(run, &ledger, &crate::findings::of(run)?);
         Ok(Self {
             tokens: summary.tokens.map(|tokens| tokens.total()),
             cost: Stats::of([(&summary, &ledger)], None, prices)

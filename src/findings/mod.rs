@@ -21,7 +21,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use self::case::{At, Case};
-pub use self::finding::Finding;
+pub use self::finding::{Finding, Severity};
 use crate::run::Run;
 
 macro_rules! table {

@@ -1,51 +1,52 @@
 //! Everything countable in a run, one small entry each, so that totals over many runs need no records.
 
-use indexmap::IndexSet;
+use anyhow::{Context, Result};
+use rusqlite::ToSql;
+use rusqlite::types::Null;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Key, Time, ToolStatus, Usage, Voice};
-use crate::run::{Call, Position, Run, StepKind, Thread};
+use crate::model::{Billing, Key, Seq, Time, ToolStatus, Usage, Voice};
+use crate::records::archive::BROKEN_INDEX;
+use crate::run::{Run, StepKind, Thread};
+use crate::store::Store;
+use crate::store::rows::{Columns, IndexRow, Named, Unsigned};
 
-/// A place in [`Ledger::names`].
-pub type Name = usize;
-
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Ledger {
-    /// Of models, tools and subagents.
-    pub names: Names,
     /// In the order in which they began.
     pub entries: Vec<Entry>,
 }
 
-pub type Names = IndexSet<String, rustc_hash::FxBuildHasher>;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry<N = Name> {
+/// A row of the table `usage`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    /// Its place in [`Run::threads`].
+    pub thread: usize,
+    pub seq: Seq,
     /// The same in every run that holds a copy of it.
     pub key: Option<Key>,
     pub time: Option<Time>,
     /// The time since the entry before it; 0 for a prompt, since that time was the user's.
     pub active_ms: Option<u64>,
     /// The subagent's type, or else its scope; `None` for the main agent.
-    pub subagent: Option<N>,
-    pub item: Item<N>,
-    /// How many it stands for: one, except in a digest.
-    pub count: u64,
+    pub subagent: Option<String>,
+    pub item: Item,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Item<N = Name> {
+#[derive(Clone, Debug, PartialEq)]
+pub enum Item {
     Prompt,
     /// A model call, or with `is_call` unset usage that belongs to none.
     Model {
         is_call: bool,
-        model: Option<N>,
+        model: Option<String>,
         usage: Option<Usage>,
+        billing: Billing,
         cost: Option<f64>,
     },
     /// `status` is `None` without a result.
     Tool {
-        name: N,
+        name: String,
         status: Option<ToolStatus>,
         duration_ms: Option<u64>,
     },
@@ -77,11 +78,10 @@ pub struct Tally {
 
 impl Tally {
     pub fn add(&mut self, entry: &Entry) {
-        let count = entry.count;
         match entry.item {
-            Item::Prompt => self.prompts += count,
+            Item::Prompt => self.prompts += 1,
             Item::Model { is_call, usage, .. } => {
-                self.model_calls += count * u64::from(is_call);
+                self.model_calls += u64::from(is_call);
                 self.tokens = self
                     .tokens
                     .into_iter()
@@ -89,8 +89,8 @@ impl Tally {
                     .reduce(std::ops::Add::add);
             }
             Item::Tool { status, .. } => {
-                self.tool_calls += count;
-                self.failed += count * u64::from(status.is_some_and(ToolStatus::is_failure));
+                self.tool_calls += 1;
+                self.failed += u64::from(status.is_some_and(ToolStatus::is_failure));
                 self.has_unjudged |= status == Some(ToolStatus::Unknown);
                 self.has_judged |= status.is_some_and(|status| status != ToolStatus::Unknown);
             }
@@ -113,32 +113,24 @@ impl Tally {
 
 impl Ledger {
     pub fn of(run: &Run) -> Self {
-        let (mut names, mut previous) = (Names::default(), None);
-        let labels = Vec::from_iter(run.threads().iter().map(label));
-        let threads = run.threads().iter().zip(&labels);
-        let mut entries =
-            Vec::from_iter(threads.flat_map(|(thread, label)| entries(thread, label.as_deref())));
-        let mut timed = Vec::from_iter(
-            entries
-                .iter_mut()
-                .map(|(_, entry)| entry)
-                .filter(|entry| entry.time.is_some()),
-        );
-        timed.sort_by_key(|entry| entry.time);
-        for entry in timed {
-            let since = std::mem::replace(&mut previous, entry.time)
-                .filter(|_| !matches!(entry.item, Item::Prompt));
-            entry.active_ms = entry
-                .time
-                .zip(since)
-                .map_or(Some(0), |(now, before)| now.since(before));
+        let mut entries = Vec::from_iter(run.threads().iter().flat_map(entries));
+        let mut timed = Vec::from_iter(entries.iter_mut().filter_map(|it| Some((it.time?, it))));
+        timed.sort_by_key(|(time, _)| *time);
+        let mut previous = None;
+        for (time, entry) in timed {
+            let since = previous
+                .replace(time)
+                .filter(|_| entry.item != Item::Prompt);
+            entry.active_ms = since.map_or(Some(0), |before| time.since(before));
         }
-        entries.sort_by_cached_key(|(position, _)| *position);
-        let entries = entries
-            .into_iter()
-            .map(|(_, entry)| entry.numbered(&mut names))
-            .collect();
-        Self { names, entries }
+        entries
+            .sort_by_cached_key(|entry| Some(run.threads().get(entry.thread)?.position(entry.seq)));
+        Self { entries }
+    }
+
+    pub fn load(store: &Store, run: i64) -> Result<Self> {
+        let entries = store.index_rows(run).context(BROKEN_INDEX)?;
+        Ok(Self { entries })
     }
 
     pub fn totals(&self) -> Totals {
@@ -146,129 +138,193 @@ impl Ledger {
         self.entries.iter().for_each(|entry| tally.add(entry));
         tally.totals()
     }
-}
 
-impl Entry<&str> {
-    fn numbered(self, names: &mut Names) -> Entry {
-        let mut number = |name: &str| {
-            names
-                .get_index_of(name)
-                .unwrap_or_else(|| names.insert_full(name.to_owned()).0)
-        };
-        Entry {
-            key: self.key,
-            time: self.time,
-            active_ms: self.active_ms,
-            count: self.count,
-            subagent: self.subagent.map(&mut number),
-            item: match self.item {
-                Item::Prompt => Item::Prompt,
-                Item::Model {
-                    is_call,
-                    model,
-                    usage,
-                    cost,
-                } => Item::Model {
-                    is_call,
-                    model: model.map(number),
-                    usage,
-                    cost,
-                },
-                Item::Tool {
-                    name,
-                    status,
-                    duration_ms,
-                } => Item::Tool {
-                    name: number(name),
-                    status,
-                    duration_ms,
-                },
-            },
-        }
+    /// In US dollars; `None` if no entry has one.
+    pub fn recorded_cost(&self) -> Option<f64> {
+        let costs = self.entries.iter().filter_map(|entry| match entry.item {
+            Item::Model { cost, .. } => cost,
+            _ => None,
+        });
+        // Rounded, so that the noise of a floating-point sum does not show.
+        costs
+            .reduce(std::ops::Add::add)
+            .map(|sum| (sum * 1e12).round() / 1e12)
     }
 }
 
-fn label(thread: &Thread) -> Option<String> {
-    (!thread.scope.is_main()).then(|| {
+fn entries(thread: &Thread) -> Vec<Entry> {
+    let subagent = (!thread.scope.is_main()).then(|| {
         thread
             .name
             .clone()
             .unwrap_or_else(|| thread.scope.to_string())
-    })
-}
-
-fn entries<'a>(
-    thread: &'a Thread,
-    subagent: Option<&'a str>,
-) -> impl Iterator<Item = (Position, Entry<&'a str>)> {
-    let steps = thread.steps.iter().filter_map(move |step| {
+    });
+    let entry = |seq, key, time, item| Entry {
+        thread: thread.index,
+        seq,
+        key,
+        time,
+        active_ms: None,
+        subagent: subagent.clone(),
+        item,
+    };
+    let steps = thread.steps.iter().filter_map(|step| {
         let (key, item) = match &step.kind {
             // A subagent's task is no prompt of the user's.
             StepKind::Text {
                 voice: Voice::Prompt,
                 key,
+                ..
             } if subagent.is_none() => (*key, Item::Prompt),
             StepKind::Tool(tool) => {
-                let (name, duration_ms) = (tool.name.as_str(), step.duration_ms());
-                let status = tool.outcome.as_ref().map(|outcome| outcome.status);
-                (
-                    tool.key,
-                    Item::Tool {
-                        name,
-                        status,
-                        duration_ms,
-                    },
-                )
+                let item = Item::Tool {
+                    name: tool.name.clone(),
+                    status: tool.outcome.as_ref().map(|outcome| outcome.status),
+                    duration_ms: step.duration_ms(),
+                };
+                (tool.key, item)
             }
             _ => return None,
         };
-        let time = step
-            .outcome()
-            .and_then(|outcome| outcome.time)
-            .or(step.time);
-        Some((step.seq, key, time, item))
+        let time = step.outcome().and_then(|it| it.time).or(step.time);
+        Some(entry(step.seq, key, time, item))
     });
-    let of_model = |is_call, model: &'a Option<String>, usage, cost| {
-        let model = model.as_deref().or(thread.about.model.as_deref());
-        Item::Model {
-            is_call,
-            model,
-            usage,
-            cost,
-        }
+    let of_model = |is_call, model: &Option<String>, usage, billing, cost| Item::Model {
+        is_call,
+        model: model.as_ref().or(thread.about.model.as_ref()).cloned(),
+        usage,
+        billing,
+        cost,
     };
-    let calls = thread.calls.iter().map(
-        move |Call {
-                  seq, time, info, ..
-              }| {
-            (
-                *seq,
-                info.key,
-                *time,
-                of_model(true, &info.model, info.usage, info.cost),
-            )
-        },
-    );
-    let spends = thread.spends.iter().map(move |(seq, time, spend)| {
-        (
-            *seq,
-            spend.key,
-            *time,
-            of_model(false, &spend.model, Some(spend.usage), spend.cost),
-        )
+    let calls = thread.calls.iter().map(|call| {
+        let info = &call.info;
+        let item = of_model(true, &info.model, info.usage, info.billing, info.cost);
+        entry(call.seq, info.key, call.time, item)
     });
-    steps
-        .chain(calls)
-        .chain(spends)
-        .map(move |(seq, key, time, item)| {
-            let entry = Entry {
-                key,
-                time,
-                active_ms: None,
-                count: 1,
-                subagent,
-                item,
-            };
-            (thread.position(seq), entry)
+    let spends = thread.spends.iter().map(|(seq, time, it)| {
+        let item = of_model(false, &it.model, Some(it.usage), it.billing, it.cost);
+        entry(*seq, it.key, *time, item)
+    });
+    steps.chain(calls).chain(spends).collect()
+}
+
+#[derive(Clone, Copy, PartialEq, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+enum Kind {
+    Prompt,
+    Tool,
+    Model,
+    Spend,
+}
+
+impl IndexRow for Entry {
+    const TABLE: &str = "usage";
+
+    fn read(columns: &mut Columns<'_>) -> rusqlite::Result<Self> {
+        Ok(Self {
+            thread: columns.take()?,
+            seq: columns.take()?,
+            key: columns.take()?,
+            time: columns.take()?,
+            active_ms: columns.take()?,
+            subagent: columns.take()?,
+            item: Item::read(columns)?,
         })
+    }
+
+    fn write<T>(&self, put: impl FnOnce(&[&dyn ToSql]) -> T) -> T {
+        let own: [&dyn ToSql; 6] = [
+            &self.thread,
+            &self.seq,
+            &self.key,
+            &self.time,
+            &self.active_ms,
+            &self.subagent,
+        ];
+        let put = |item: &[&dyn ToSql]| put(&[&own, item].concat());
+        match &self.item {
+            Item::Prompt => put(&[&Named(Kind::Prompt)]),
+            Item::Tool {
+                name,
+                status,
+                duration_ms,
+            } => put(&[
+                &Named(Kind::Tool),
+                name,
+                &status.map(Named),
+                &duration_ms.map(Unsigned),
+            ]),
+            Item::Model {
+                is_call,
+                model,
+                usage,
+                billing,
+                cost,
+            } => {
+                let count = |of: fn(Usage) -> u64| usage.map(of).map(Unsigned);
+                put(&[
+                    &Named(if *is_call { Kind::Model } else { Kind::Spend }),
+                    model,
+                    &Null,
+                    &Null,
+                    &count(|it| it.input),
+                    &count(|it| it.cache_read),
+                    &count(|it| it.cache_write),
+                    &count(|it| it.output),
+                    &Unsigned(billing.hour_cache_write),
+                    &billing.fast,
+                    cost,
+                ])
+            }
+        }
+    }
+}
+
+impl Item {
+    fn read(columns: &mut Columns<'_>) -> rusqlite::Result<Self> {
+        let count = |columns: &mut Columns<'_>| {
+            columns.take().map(|it: Option<Unsigned>| it.map(|it| it.0))
+        };
+        Ok(match columns.take::<Named<_>>()?.0 {
+            Kind::Prompt => Self::Prompt,
+            Kind::Tool => Self::Tool {
+                name: columns.take()?,
+                status: columns.take::<Option<Named<_>>>()?.map(|it| it.0),
+                duration_ms: count(columns)?,
+            },
+            kind => {
+                let model = columns.take()?;
+                columns.skip(2);
+                let usage = match [
+                    count(columns)?,
+                    count(columns)?,
+                    count(columns)?,
+                    count(columns)?,
+                ] {
+                    [
+                        Some(input),
+                        Some(cache_read),
+                        Some(cache_write),
+                        Some(output),
+                    ] => Some(Usage {
+                        input,
+                        cache_read,
+                        cache_write,
+                        output,
+                    }),
+                    _ => None,
+                };
+                Self::Model {
+                    is_call: kind == Kind::Model,
+                    model,
+                    usage,
+                    billing: Billing {
+                        hour_cache_write: columns.take::<Unsigned>()?.0,
+                        fast: columns.take()?,
+                    },
+                    cost: columns.take()?,
+                }
+            }
+        })
+    }
 }

@@ -1,86 +1,71 @@
-//! What is kept of each run so that most questions need no fold: its ledger, digest and file index.
+//! What is kept of each run so that a question across runs needs no fold: its summary, and rows of its
+//! usage, findings and touched files.
 
-mod digest;
-mod files;
+mod filter;
+mod findings;
 pub mod ledger;
 mod summary;
+mod touches;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use serde::de::DeserializeOwned;
+use anyhow::Result;
 
-pub use self::digest::Digest;
-pub use self::files::{FileIndex, touched_any};
+pub use self::filter::{Filter, Listed};
+use self::findings::FindingRow;
 use self::ledger::Ledger;
-pub use self::summary::{Published, Summary, SyncState};
+pub use self::summary::Summary;
+#[allow(unused_imports)]
+pub use self::touches::{TouchRow, changes_named};
 use crate::records::Archive;
-use crate::records::archive::BROKEN_INDEX;
+pub use crate::records::{Published, SyncState};
 use crate::run::Run;
-use crate::store::{RunIndex, Store, Writer, compress, unpack};
+use crate::store::rows::IndexRow;
+use crate::store::{Store, Writer};
 
-const LEDGER: &str = "ledger";
-const DIGEST: &str = "digest";
-const FILES: &str = "files";
+/// Of what is made from a run's marks: the fold, the findings, the summary and the rows. A store with
+/// another has those made again, and keeps its chunks' indexes.
+pub const RUN_INDEX_VERSION: &str = "1";
 
-/// Brings a run's indexes up to date, and returns its summary.
+struct Indexes {
+    summary: Summary,
+    ledger: Ledger,
+    findings: Vec<FindingRow>,
+    touches: Vec<TouchRow>,
+}
+
+impl Indexes {
+    fn of(archive: &Arc<Archive>) -> Result<Self> {
+        let run = Run::of(Arc::clone(archive))?;
+        let (ledger, findings) = (Ledger::of(&run), crate::findings::of(&run)?);
+        Ok(Self {
+            summary: Summary::with(&run, &ledger, &findings),
+            ledger,
+            findings: findings.iter().map(FindingRow::from).collect(),
+            touches: TouchRow::of(&run),
+        })
+    }
+}
+
+/// Brings a run's rows up to date, and returns its summary, which is still [to be saved](Summary::save).
 pub fn update(writer: &Writer, archive: &Arc<Archive>) -> Result<Summary> {
-    let run = Run::of(Arc::clone(archive))?;
-    let ledger = Ledger::of(&run);
-    writer.put_run_indexes(archive.row().pk, &encode(&run, &ledger)?)?;
-    run.summarise(&ledger)
+    let (run, made) = (archive.row().pk, Indexes::of(archive)?);
+    writer.put_index_rows(run, &made.ledger.entries)?;
+    writer.put_index_rows(run, &made.findings)?;
+    writer.put_index_rows(run, &made.touches)?;
+    Ok(made.summary)
 }
 
-/// Whether a run's stored summary and indexes are what its marks give.
+/// Whether a run's stored summary and rows are what its marks give.
 pub fn agree(archive: &Arc<Archive>) -> Result<bool> {
-    let (store, pk) = (archive.store(), archive.row().pk);
-    let run = Run::of(Arc::clone(archive))?;
-    let ledger = Ledger::of(&run);
-    for (name, made) in encode(&run, &ledger)? {
-        if name != LEDGER && store.run_index(pk, name)? != [made] {
-            return Ok(false);
-        }
+    fn holds<R: IndexRow>(store: &Store, run: i64, rows: &[R]) -> bool {
+        store
+            .index_rows::<R>(run)
+            .is_ok_and(|stored| stored == rows)
     }
-    Ok(
-        store.summary(pk)? == Some(run.summarise(&ledger)?.encode()?)
-            && Ledger::load(store, pk).is_ok_and(|stored| stored == ledger),
-    )
-}
-
-fn encode(part: &Run, ledger: &Ledger) -> Result<Vec<RunIndex>> {
-    Ok(vec![
-        (LEDGER, compress(&postcard::to_stdvec(ledger)?)?),
-        (DIGEST, postcard::to_stdvec(&Digest::of(ledger))?),
-        (FILES, files::encode(part)?),
-    ])
-}
-
-fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    postcard::from_bytes(bytes).context(BROKEN_INDEX)
-}
-
-fn stored(store: &Store, run: i64, name: &str) -> Result<Vec<u8>> {
-    store.run_index(run, name)?.pop().context(BROKEN_INDEX)
-}
-
-impl Ledger {
-    pub fn load(store: &Store, run: i64) -> Result<Self> {
-        decode(&unpack(&stored(store, run, LEDGER)?).context(BROKEN_INDEX)?)
-    }
-}
-
-impl Digest {
-    pub fn load(store: &Store, run: i64) -> Result<Self> {
-        decode(&stored(store, run, DIGEST)?)
-    }
-}
-
-impl Summary {
-    pub fn encode(&self) -> Result<Vec<u8>> {
-        Ok(postcard::to_stdvec(self)?)
-    }
-
-    pub fn decode(bytes: &[u8]) -> Result<Self> {
-        decode(bytes)
-    }
+    let (store, run, made) = (archive.store(), archive.row().pk, Indexes::of(archive)?);
+    Ok(store.summary(run)? == Some(made.summary.to_row()?)
+        && holds(store, run, &made.ledger.entries)
+        && holds(store, run, &made.findings)
+        && holds(store, run, &made.touches))
 }

@@ -3,17 +3,19 @@
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::{Loader, settle};
+use super::Loader;
 use crate::index;
 use crate::records::{Archive, Decoder, INDEX_VERSION, Lane, index_chunk};
 use crate::store::{Chunk, ChunkIndex, DamagedChunk, RunRow, Store, Writer, pack};
 
-const VERSION_SETTING: &str = "index-version";
+/// Each kind of index, by the setting that says which version made it.
+const OF_CHUNKS: (&str, &str) = ("index-version", INDEX_VERSION);
+const OF_RUNS: (&str, &str) = ("run-index-version", index::RUN_INDEX_VERSION);
 
 /// The store with indexes that this version can use: rebuilt in place if they are another's, or in a
 /// temporary copy if the store is read-only.
 pub fn with_current_indexes(store: Store) -> Result<Store> {
-    if is_current(&store)? || store.run_count()? == 0 {
+    if (is_current(&store, OF_CHUNKS)? && is_current(&store, OF_RUNS)?) || store.run_count()? == 0 {
         return Ok(store);
     }
     let store = store.upgradable()?;
@@ -23,25 +25,32 @@ pub fn with_current_indexes(store: Store) -> Result<Store> {
     Ok(store)
 }
 
-fn is_current(store: &Store) -> Result<bool> {
-    Ok(store.setting(VERSION_SETTING)?.as_deref() == Some(INDEX_VERSION))
+fn is_current(store: &Store, (setting, version): (&str, &str)) -> Result<bool> {
+    Ok(store.setting(setting)?.as_deref() == Some(version))
 }
 
 pub(super) fn bring_up_to_date(writer: &Writer) -> Result<()> {
-    if is_current(writer)? {
-        Ok(())
-    } else {
+    if !is_current(writer, OF_CHUNKS)? {
         rebuild_indexes(writer)
+    } else if !is_current(writer, OF_RUNS)? {
+        writer
+            .runs()?
+            .par_iter()
+            .try_for_each(|run| index_run(writer, Archive::open(writer, run.clone())?))?;
+        writer.set_setting(OF_RUNS.0, OF_RUNS.1)
+    } else {
+        Ok(())
     }
 }
 
 pub fn rebuild_indexes(writer: &Writer) -> Result<()> {
-    writer.clear_indexes()?;
+    writer.clear_chunk_indexes()?;
     writer
         .runs()?
         .par_iter()
         .try_for_each(|run| reindex(writer, run))?;
-    writer.set_setting(VERSION_SETTING, INDEX_VERSION)
+    writer.set_setting(OF_CHUNKS.0, OF_CHUNKS.1)?;
+    writer.set_setting(OF_RUNS.0, OF_RUNS.1)
 }
 
 /// Visits each chunk with whether its bytes are intact, and the index that they give. A damaged chunk is
@@ -74,8 +83,12 @@ fn reindex(writer: &Writer, row: &RunRow) -> Result<()> {
     each_index(&archive, |_, chunk, _, index| {
         writer.put_chunk_index(chunk, &index)
     })?;
+    index_run(writer, archive)
+}
 
-    settle::save_summary(writer, row, &index::update(writer, &archive.into())?, false)
+fn index_run(writer: &Writer, archive: Archive) -> Result<()> {
+    let archive = archive.into();
+    index::update(writer, &archive)?.save(writer, archive.row(), false)
 }
 
 impl Loader<'_> {

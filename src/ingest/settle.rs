@@ -6,9 +6,8 @@ use serde_json::{Value, json};
 use super::matching::{length_of, pieces_of};
 use super::{Change, Loader};
 use crate::index::{self, Summary};
-use crate::model::Time;
 use crate::records::Archive;
-use crate::store::{Document, RunRow, Writer};
+use crate::store::{Document, RunRow};
 
 /// The origin of the catalog's revisions that a load makes.
 pub const ORIGIN: &str = "agentdbg load";
@@ -29,7 +28,7 @@ impl Loader<'_> {
                 ORIGIN,
             )?;
         }
-        save_summary(&self.writer, archive.row(), &summary, self.options.interim)
+        summary.save(&self.writer, archive.row(), self.options.interim)
     }
 
     /// It holds no time, so that loads which do the same add no revision.
@@ -54,22 +53,6 @@ impl Loader<'_> {
             .revise(Document::in_catalog("health"), Some(&health), ORIGIN)
             .map(drop)
     }
-}
-
-/// The summary goes last, since it is what marks a run as settled.
-pub(super) fn save_summary(
-    writer: &Writer,
-    row: &RunRow,
-    summary: &Summary,
-    owes_manifest: bool,
-) -> Result<()> {
-    // What a provider gives no time for is not news, however lately it was fetched.
-    let recency = summary
-        .updated_at
-        .or(summary.started_at)
-        .map(Time::millis)
-        .or(row.published.as_ref().map(|_| 0));
-    writer.put_summary(row.pk, recency, &summary.encode()?, owes_manifest)
 }
 
 fn manifest(archive: &Archive, summary: &Summary) -> Result<Value> {

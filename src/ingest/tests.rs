@@ -7,10 +7,10 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::index::{self, FileIndex};
+use crate::index;
 use crate::model::Time;
 use crate::records::Archive;
-use crate::run::Run;
+use crate::run::{MomentKind, Run};
 
 const FILES: [&str; 3] = ["a.js", "b.js", "lib/c.js"];
 
@@ -144,16 +144,16 @@ proptest! {
     }
 
     #[test]
-    fn the_file_index_gives_what_a_fold_up_to_any_seq_gives(lines in run_of(50)) {
-        let store = Store::temporary().unwrap();
-        let archive = load(&store, &lines);
-        let (index, whole) = (FileIndex::load(&archive).unwrap().unwrap(), Run::of(Arc::clone(&archive)).unwrap());
-        for (seq, thread) in whole.threads().iter().flat_map(|thread| (1..=thread.head).map(move |seq| (seq, thread))) {
-            let run = whole.as_of(thread, seq).unwrap();
-            for (thread, file) in FILES.map(|file| (run.thread(&thread.scope).unwrap(), file)) {
-                let state = index.state(&archive, &thread.scope, file, seq).unwrap();
-                let folded = thread.files.contains_key(file).then(|| run.file_at(thread, file, seq).unwrap());
-                prop_assert_eq!(state.map(|(_, state)| state), folded, "{} at {}", file, seq);
+    fn a_file_is_the_same_before_a_touch_in_whatever_order_that_is_asked(lines in run_of(50)) {
+        let run = Run::of(load(&Store::temporary().unwrap(), &lines)).unwrap();
+        for file in FILES {
+            let moments = run.file_moments(file, None);
+            let all = 0..moments.len();
+            for count in all.clone().chain(all.clone().step_by(3)).chain(all.rev()) {
+                if let MomentKind::Touch(touch) = moments[count].kind {
+                    let before = run.file_before(moments[count].thread, file, touch).unwrap();
+                    prop_assert_eq!(before, run.file_after(&moments[..count]).unwrap());
+                }
             }
         }
     }

@@ -21,7 +21,7 @@ pub use event::{
 };
 pub use file::{FileChange, FileOp};
 pub use json::Json;
-pub use key::{Key, KeySet};
+pub use key::Key;
 pub use message::{Image, Message, Part, Request, Role, Text, ToolSpec, Voice};
 pub use plan::{PlanChange, PlanItem, PlanStatus};
 pub use scope::Scope;

@@ -50,12 +50,9 @@ impl Query for Stats {
 
     fn answer(&self, library: &Library) -> Result<Totals> {
         let counted = if let Some(filter) = self.filter.unless_named(&self.runs)? {
-            let read = if self.by == Some(By::Day) {
-                stats::of_stored
-            } else {
-                stats::of_stored_in_brief
-            };
-            library.read_fresh(|store| read(store, filter.runs(store).collect::<Result<_>>()?))?
+            library.read_fresh(|store| {
+                stats::of_stored(store, filter.runs(store).collect::<Result<_>>()?)
+            })?
         } else {
             let count = |(_, run): (String, Arc<Run>)| {
                 Ok(Counted {

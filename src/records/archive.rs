@@ -142,12 +142,6 @@ impl Archive {
         self.lanes.iter().map(Lane::head).sum::<Seq>().to_string()
     }
 
-    pub fn was_rewritten(&self) -> bool {
-        self.lanes
-            .iter()
-            .any(|lane| lane.rewinds().next().is_some())
-    }
-
     pub fn lanes(&self) -> &[Lane] {
         &self.lanes
     }

@@ -7,7 +7,8 @@ use crate::formats::record::Damage;
 use crate::model::Seq;
 use crate::store::{Chunk, ChunkIndex, compress};
 
-/// A store whose indexes were made under another version has them rebuilt.
+/// Of what is made from a chunk's bytes: its checkpoint, marks and filter. A store with another has all its
+/// indexes made again.
 pub const INDEX_VERSION: &str = "4";
 
 pub struct Indexed {

@@ -51,7 +51,6 @@ pub enum Gist {
         call: Option<Key>,
         effect: Effect,
         base: bool,
-        is_copy: bool,
     },
     Permission(Permission),
     ModelCall(Box<ModelCall>),
@@ -102,8 +101,19 @@ pub struct ResultGist {
 }
 
 /// What a step did to a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Effect {
     Read,
     Created,
@@ -113,12 +123,7 @@ pub enum Effect {
 
 impl Effect {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Read => "read",
-            Self::Created => "created",
-            Self::Modified => "modified",
-            Self::Deleted => "deleted",
-        }
+        self.into()
     }
 }
 
@@ -218,7 +223,6 @@ fn gist(fact: Fact, derived: Option<Derived>) -> Gist {
                 _ => Effect::Modified,
             },
             base: change.is_base(),
-            is_copy: matches!(change.op, FileOp::CopyOf { .. }),
             path: change.path,
         },
         Fact::Permission(permission) => Gist::Permission(permission),

@@ -7,9 +7,11 @@ pub mod filter;
 mod indexer;
 mod lane;
 pub mod marks;
+mod published;
 
 pub use archive::Archive;
 pub use decoder::{Decoder, Record, line_ranges};
 pub use indexer::{INDEX_VERSION, Indexed, index_chunk};
 pub use lane::{Lane, Piece};
 pub use marks::subject;
+pub use published::{Published, SyncState};

@@ -227,14 +227,6 @@ impl Thread {
 }
 
 impl Step {
-    /// What it may have written, if its outcome can leave a doubt about that.
-    pub fn lasting_doubt(&self) -> Option<&MayWrite> {
-        // No file has an empty name, so this asks about any file that it does not show.
-        self.tool()
-            .filter(|_| !self.is_accounted_for(""))
-            .map(|tool| &tool.may_write)
-    }
-
     /// Whether a finished call's outcome leaves no doubt about what it did to a file.
     fn is_accounted_for(&self, name: &str) -> bool {
         let Some((tool, outcome)) = self.tool().zip(self.outcome()) else {

@@ -7,10 +7,10 @@
 mod bodies;
 mod context;
 mod entities;
+mod file_memo;
 mod file_state;
 mod files;
-pub mod fold;
-mod replay;
+mod fold;
 mod stages;
 mod thread;
 
@@ -34,13 +34,13 @@ use crate::store::{RunRow, Store};
 
 /// A run's structure, as of its newest record or of an earlier one.
 pub struct Run {
-    pub archive: Arc<Archive>,
+    archive: Arc<Archive>,
     /// The main agent's, which may be empty, and then its subagents' in the order in which they started.
     threads: Vec<Thread>,
     /// The run's folder, resolved.
-    pub root: Option<String>,
+    root: Option<String>,
     pub flaws: Flaws,
-    replays: replay::Replays,
+    file_memos: file_memo::FileMemos,
 }
 
 /// The records that gave no facts, or not all of them.

@@ -27,6 +27,13 @@ pub struct Position {
     seq: Seq,
 }
 
+impl Position {
+    /// The latest time that its source had shown by then.
+    pub fn time(self) -> Option<Time> {
+        self.clock
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Thread {
     pub scope: Scope,
@@ -60,7 +67,7 @@ pub struct Thread {
     pub(super) usage_seqs: Vec<Seq>,
     pub(super) context: History,
     /// The latest time seen in the lane so far, from each seq at which it rose.
-    pub clock: std::sync::Arc<[(Seq, Time)]>,
+    pub(super) clock: std::sync::Arc<[(Seq, Time)]>,
 }
 
 /// The call that started a subagent.
@@ -176,9 +183,7 @@ pub struct Touch {
     /// The tool call that made it.
     pub step: Option<usize>,
     /// Nothing before it bears on the state after it.
-    pub base: bool,
-    /// It takes its content from another file.
-    pub is_copy: bool,
+    pub(super) base: bool,
 }
 
 impl Call {

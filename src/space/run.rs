@@ -6,15 +6,13 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Address, Holding, Reading, Revision, stored};
-use crate::index::{FileIndex, Summary};
+use crate::index::Summary;
 use crate::model::{Scope, Seq};
 use crate::records::Archive;
 use crate::run::{Entity, Run, Thread};
 
 pub struct RunSpace {
     archive: Arc<Archive>,
-    /// Answers questions about files without the fold, which takes time in proportion to the run.
-    files: Option<FileIndex>,
     whole: OnceCell<Arc<Run>>,
 }
 
@@ -27,19 +25,17 @@ struct Era<'a> {
 }
 
 impl RunSpace {
-    pub fn new(archive: Arc<Archive>) -> Result<Self> {
-        Ok(Self {
-            files: FileIndex::load(&archive)?,
+    pub fn new(archive: Arc<Archive>) -> Self {
+        Self {
             archive,
             whole: OnceCell::new(),
-        })
+        }
     }
 
     /// A space that ends where this run does, whatever the store holds beyond it.
     pub fn pinned(run: &Arc<Run>) -> Self {
         Self {
             archive: Arc::clone(run.archive()),
-            files: None,
             whole: Arc::clone(run).into(),
         }
     }
@@ -54,11 +50,7 @@ impl RunSpace {
     }
 
     pub fn entity(&self, written: &str) -> Entity {
-        let root = match &self.files {
-            Some(files) => files.root(),
-            None => self.whole().ok().and_then(Run::root),
-        };
-        Entity::parse(written, root)
+        Entity::parse(written, self.whole().ok().and_then(Run::root))
     }
 
     fn thread(&self, scope: &str) -> Result<Option<&Thread>> {
@@ -95,13 +87,6 @@ impl RunSpace {
     }
 
     pub(super) fn scopes_of(&self, entity: &str) -> Result<Vec<String>> {
-        if let (Entity::File(name), Some(files)) = (self.entity(entity), &self.files) {
-            return Ok(files
-                .scopes_of(&name)?
-                .iter()
-                .map(Scope::to_string)
-                .collect());
-        }
         Ok(self
             .holdings(Some(entity))?
             .into_iter()
@@ -215,15 +200,6 @@ impl RunSpace {
 
     pub fn read(&self, address: &Address, seq: Option<Seq>) -> Result<Option<Reading>> {
         let entity = self.entity(&address.entity);
-        if let (Entity::File(name), Some(files), Some(scope)) =
-            (&entity, &self.files, Scope::parse(&address.scope))
-        {
-            let found = files.state(&self.archive, &scope, name, seq.unwrap_or(Seq::MAX))?;
-            return Ok(found.map(|(seq, state)| Reading {
-                seq,
-                value: state.to_value(),
-            }));
-        }
         let Some(thread) = self.thread(&address.scope)? else {
             return Ok(None);
         };

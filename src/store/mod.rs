@@ -7,6 +7,7 @@ mod chunks;
 mod journal;
 mod lease;
 mod packing;
+pub mod rows;
 mod runs;
 mod schema;
 mod sources;
@@ -24,7 +25,7 @@ pub use attachments::{Attachment, AttachmentKind};
 pub use chunks::{Chunk, ChunkIndex, DamagedChunk, Tail};
 pub use journal::{CATALOG, Document, JournalInfo, Op, Revision};
 pub use packing::{Hash, Packed, compress, pack, unpack};
-pub use runs::{RunIndex, RunRow};
+pub use runs::{RunRow, SummaryRow};
 pub use sources::{FileStamp, KnownFile, Sighting, Source};
 pub use writer::Writer;
 

@@ -1,9 +1,10 @@
-//! Runs, and the indexes kept for each.
+//! Runs, and the summary of each.
 
 use anyhow::Result;
-use rusqlite::{Row, params};
+use rusqlite::{Params, Row, params};
 
 use super::{Store, Writer};
+use crate::model::Time;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RunRow {
@@ -14,8 +15,18 @@ pub struct RunRow {
     pub published: Option<String>,
 }
 
-/// One part of one of a run's indexes, with that index's name.
-pub type RunIndex = (&'static str, Vec<u8>);
+/// A run's encoded summary, and what of it runs are filtered by.
+#[derive(PartialEq)]
+pub struct SummaryRow {
+    pub agent: String,
+    pub format: String,
+    pub title: Option<String>,
+    pub folder: Option<String>,
+    pub is_deleted: bool,
+    pub started_at: Option<Time>,
+    pub updated_at: Option<Time>,
+    pub summary: Vec<u8>,
+}
 
 pub(super) fn run_row(row: &Row<'_>) -> rusqlite::Result<RunRow> {
     Ok(RunRow {
@@ -63,12 +74,19 @@ impl Store {
         self.rows(sql, [if with_manifests { 0 } else { 2 }], run_row)
     }
 
-    pub fn summary(&self, run: i64) -> Result<Option<Vec<u8>>> {
-        self.row(
-            "SELECT summary FROM run_summary WHERE run = ?",
-            [run],
-            |row| row.get(0),
-        )
+    pub fn summary(&self, run: i64) -> Result<Option<SummaryRow>> {
+        self.row("SELECT * FROM run_summary WHERE run = ?", [run], |row| {
+            Ok(SummaryRow {
+                agent: row.get(3)?,
+                format: row.get(4)?,
+                title: row.get(5)?,
+                folder: row.get(6)?,
+                is_deleted: row.get(7)?,
+                started_at: row.get(8)?,
+                updated_at: row.get(9)?,
+                summary: row.get(10)?,
+            })
+        })
     }
 
     pub fn summaries_in_other_formats(
@@ -76,31 +94,28 @@ impl Store {
         native_id: &str,
         format: &str,
     ) -> Result<Vec<Vec<u8>>> {
-        let sql = "SELECT summary FROM run JOIN run_summary ON run = pk WHERE native_id = ? AND format != ?";
+        let sql = "SELECT summary FROM run JOIN run_summary ON run = pk WHERE native_id = ? AND run.format != ?";
         self.rows(sql, [native_id, format], |row| row.get(0))
     }
 
-    /// A page of runs with their summaries, newest first.
-    pub fn summaries(&self, offset: usize, limit: usize) -> Result<Vec<(i64, Vec<u8>)>> {
-        let sql =
-            "SELECT run, summary FROM run_summary ORDER BY recency DESC, run DESC LIMIT ? OFFSET ?";
-        self.rows(
-            sql,
-            [i64::try_from(limit).unwrap_or(-1), i64::try_from(offset)?],
-            |row| Ok((row.get(0)?, row.get(1)?)),
-        )
+    /// A page of the runs that meet a condition, newest first, with their encoded summaries. The
+    /// parameters are the condition's, `:offset` and `:limit`.
+    pub fn summaries_where(
+        &self,
+        condition: &str,
+        params: impl Params,
+    ) -> Result<Vec<(i64, Vec<u8>)>> {
+        let sql = format!(
+            "SELECT run, summary FROM run_summary WHERE {condition}
+             ORDER BY recency DESC, run DESC LIMIT :limit OFFSET :offset"
+        );
+        self.rows(&sql, params, |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     pub fn run_count(&self) -> Result<usize> {
         Ok(self
             .row("SELECT count(*) FROM run", [], |row| row.get(0))?
             .unwrap_or(0))
-    }
-
-    /// The parts of one of a run's indexes, in order.
-    pub fn run_index(&self, run: i64, name: &str) -> Result<Vec<Vec<u8>>> {
-        let sql = "SELECT data FROM run_index WHERE run = ? AND name = ? ORDER BY part";
-        self.rows(sql, params![run, name], |row| row.get(0))
     }
 
     pub fn is_forgotten(&self, id: &str) -> Result<bool> {
@@ -145,34 +160,31 @@ impl Writer {
         &self,
         run: i64,
         recency: Option<i64>,
-        summary: &[u8],
+        row: &SummaryRow,
         owes_manifest: bool,
     ) -> Result<()> {
         let sql = "REPLACE INTO run_summary VALUES (?1, coalesce(?2,
                        (SELECT max(modified) / 1000000 FROM source JOIN file USING (path) WHERE run = ?1),
-                       CAST(unixepoch('subsec') * 1000 AS INTEGER)), ?4 * 2, ?3)";
-        self.execute(sql, params![run, recency, summary, owes_manifest])
-            .map(drop)
+                       CAST(unixepoch('subsec') * 1000 AS INTEGER)), ?3 * 2, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let values = params![
+            run,
+            recency,
+            owes_manifest,
+            row.agent,
+            row.format,
+            row.title,
+            row.folder,
+            row.is_deleted,
+            row.started_at,
+            row.updated_at,
+            row.summary
+        ];
+        self.execute(sql, values).map(drop)
     }
 
-    pub fn put_run_indexes(&self, run: i64, indexes: &[RunIndex]) -> Result<()> {
-        self.together(|connection| {
-            let mut put =
-                connection.prepare_cached("REPLACE INTO run_index VALUES (?, ?, 1, ?)")?;
-            for (name, data) in indexes {
-                put.execute(params![run, name, data])?;
-            }
-            Ok(())
-        })
-    }
-
-    /// Empties every index, and lets files that were no trace be judged again.
-    pub fn clear_indexes(&self) -> Result<()> {
-        self.together(|connection| {
-            connection.execute_batch(
-                "DELETE FROM chunk_index; DELETE FROM chunk_filter; DELETE FROM run_summary;
-                 DELETE FROM run_index; DELETE FROM file WHERE skipped IS NOT NULL",
-            )
-        })
+    /// Empties the chunks' indexes, and lets files that were no trace be judged again.
+    pub fn clear_chunk_indexes(&self) -> Result<()> {
+        let sql = "DELETE FROM chunk_index; DELETE FROM chunk_filter; DELETE FROM file WHERE skipped IS NOT NULL";
+        self.together(|connection| connection.execute_batch(sql))
     }
 }

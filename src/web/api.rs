@@ -182,16 +182,13 @@ async fn events(
     let version = Arc::new(move || match &run {
         Some(id) => Ok(open.notebook(id)?.run().archive().version()),
         None => {
-            let newest = open
-                .library()
-                .fresh_store()?
-                .summaries(0, WATCHED_RUNS)
-                .context("cannot list the runs")?;
-            Ok(newest
-                .iter()
-                .fold(Key::of(""), |key, (_, summary)| key.and(summary))
-                .bits()
-                .to_string())
+            let store = open.library().fresh_store()?;
+            let mut version = Key::of("");
+            for listed in crate::space::stored::newest_first(&store).take(WATCHED_RUNS) {
+                let listed = listed.context("cannot list the runs")?;
+                version = version.and(serde_json::to_vec(&listed.summary)?);
+            }
+            Ok(version.bits().to_string())
         }
     });
     let changes = futures_util::stream::unfold(seen, move |seen| {

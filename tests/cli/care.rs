@@ -1,7 +1,7 @@
 use rusqlite::Connection;
 use serde_json::json;
 
-use crate::support::{Machine, bad_run, column, good_run, repository_file, sample};
+use crate::support::{BINARY, Machine, bad_run, column, good_run, repository_file, sample};
 use crate::trace::Trace;
 
 fn sql(machine: &Machine, statements: &str) {
@@ -82,7 +82,11 @@ fn any_index_can_be_rebuilt() {
     for harm in [
         "UPDATE chunk_index SET marks = x'00'",
         "UPDATE chunk_filter SET bits = zeroblob(64)",
-        "DELETE FROM run_index",
+        "DELETE FROM usage WHERE ordinal = 3",
+        "UPDATE usage SET kind = 'other'",
+        "DELETE FROM finding",
+        "UPDATE touch SET path = 'other'",
+        "UPDATE run_summary SET folder = '/other'",
         "UPDATE run_summary SET summary = '{'",
     ] {
         sql(&machine, harm);
@@ -198,26 +202,97 @@ fn a_newer_store_or_anothers_database_is_refused_untouched() {
 }
 
 /// Every store in `tests/stores` was written by a released version, and is never made again.
+const RELEASED: [&str; 1] = ["v1"];
+
+fn released_store(version: &str) -> Vec<u8> {
+    let packed = std::fs::read(repository_file(&format!("tests/stores/{version}.db.zst"))).unwrap();
+    zstd::decode_all(&packed[..]).unwrap()
+}
+
+fn answers_as_released(machine: &Machine, version: &str) {
+    let answers = std::fs::read(repository_file(&format!("tests/stores/{version}.json"))).unwrap();
+    let answers: serde_json::Map<_, _> = serde_json::from_slice(&answers).unwrap();
+    for (command, answer) in &answers {
+        let given = machine.ok(&Vec::from_iter(command.split(' ')));
+        assert_eq!(given, answer.as_str().unwrap(), "{command}");
+    }
+}
+
 #[test]
 fn a_store_of_each_released_version_opens_whole() {
-    for version in ["v1"] {
+    for version in RELEASED {
         let machine = Machine::new();
-        let packed =
-            std::fs::read(repository_file(&format!("tests/stores/{version}.db.zst"))).unwrap();
-        machine.write("store.db", zstd::decode_all(&packed[..]).unwrap());
-        let answers: serde_json::Map<_, _> = serde_json::from_slice(
-            &std::fs::read(repository_file(&format!("tests/stores/{version}.json"))).unwrap(),
-        )
-        .unwrap();
+        machine.write("store.db", released_store(version));
+        let across_runs = || {
+            [
+                &["list"][..],
+                &["list", "--finding"],
+                &["stats", "--by", "tool"],
+            ]
+            .map(|it| machine.json(it))
+        };
+        let unasked = across_runs();
+        assert!(unasked[2]["toolCalls"].as_u64() > Some(50));
         for upkeep in [&["verify"][..], &["verify", "--rebuild"]] {
             machine.ok(upkeep);
-            for (command, answer) in &answers {
-                assert_eq!(
-                    machine.ok(&Vec::from_iter(command.split(' '))),
-                    answer.as_str().unwrap(),
-                    "{command}"
-                );
-            }
+            answers_as_released(&machine, version);
+            assert_eq!(across_runs(), unasked);
         }
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_read_only_store_of_an_older_format_answers_and_takes_no_write() {
+    let (machine, bytes) = (Machine::new(), released_store("v1"));
+    machine.write("store.db", &bytes);
+    let read_only = std::os::unix::fs::PermissionsExt::from_mode(0o400);
+    std::fs::set_permissions(machine.store(), read_only).unwrap();
+    // A file's mode binds root only once it has given up the right to pass over it.
+    let is_root = std::fs::File::options()
+        .write(true)
+        .open(machine.store())
+        .is_ok();
+    let bound: &[&str] = if is_root {
+        &[
+            "setpriv",
+            "--bounding-set=-dac_override",
+            "--inh-caps=-dac_override",
+        ]
+    } else {
+        &[]
+    };
+    let run = |command: &str| {
+        let output = machine
+            .program("env")
+            .args(bound)
+            .arg(BINARY)
+            .args(command.split(' '))
+            .output()
+            .unwrap();
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    };
+    assert_eq!(run("search -l flaky"), "e7c5853c7940\n");
+    assert_eq!(
+        run("value-at e7c5853c7940 run --path headSeq --raw"),
+        "51\n"
+    );
+    assert!(run("list --finding --json").contains("e7c5853c7940"));
+    machine.write("s.jsonl", Trace::new("s").prompt("Go").text());
+    for write in ["load s.jsonl", "forget last --yes"] {
+        assert!(run(write).contains("is read-only"), "{write}");
+    }
+    assert!(std::fs::read(machine.store()).unwrap() == bytes);
+}
+
+#[test]
+fn new_findings_are_found_without_indexing_any_chunk_again() {
+    let machine = Machine::new();
+    let id = machine.load(&bad_run());
+    sql(
+        &machine,
+        "DELETE FROM finding; UPDATE setting SET value = 'older' WHERE name = 'run-index-version';
+         CREATE TRIGGER frozen BEFORE INSERT ON chunk_index BEGIN SELECT raise(FAIL, 'indexed'); END",
+    );
+    assert_eq!(column(&machine.json(&["list", "--finding"]), "id"), [id]);
 }

@@ -1,5 +1,6 @@
 //! Totals over runs, whole and in groups.
 
+mod costs;
 mod once;
 
 use std::borrow::Cow;
@@ -8,8 +9,9 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-pub use self::once::{Counted, count_once, of_stored, of_stored_in_brief};
-use super::cost::{Price, Prices};
+pub use self::costs::{Cost, costs};
+pub use self::once::{Counted, count_once, of_stored};
+use super::cost::Prices;
 use crate::index::Summary;
 use crate::index::ledger::{Entry, Item, Ledger, Tally, Totals};
 
@@ -75,15 +77,6 @@ pub struct Stats {
     pub groups: Vec<Group>,
 }
 
-#[derive(Clone, Copy)]
-enum Cost {
-    /// The item is no use of a model.
-    Free,
-    Recorded(f64),
-    Estimated(f64),
-    Unknown,
-}
-
 #[derive(Default)]
 struct Sum {
     tally: Tally,
@@ -141,12 +134,6 @@ impl Stats {
             count += 1;
             for (entry, cost) in ledger.entries.iter().zip(costs(summary, ledger, prices)) {
                 all.add(index, entry, cost, entry.active_ms);
-                let name = |name: usize| {
-                    ledger
-                        .names
-                        .get_index(name)
-                        .map(|name| Cow::from(name.as_str()))
-                };
                 if let (
                     Cost::Unknown,
                     Item::Model {
@@ -156,7 +143,7 @@ impl Stats {
                     },
                 ) = (cost, &entry.item)
                 {
-                    unpriced_models.extend(name(*model));
+                    unpriced_models.insert(model);
                 }
                 let (key, duration_ms) = match (by, &entry.item) {
                     (
@@ -166,9 +153,9 @@ impl Stats {
                             duration_ms,
                             ..
                         },
-                    ) => (name(*tool), *duration_ms),
+                    ) => (Some(tool.into()), *duration_ms),
                     (Some(By::Model), Item::Model { model, .. }) => {
-                        (model.and_then(name), entry.active_ms)
+                        (model.as_deref().map(Cow::from), entry.active_ms)
                     }
                     (None | Some(By::Tool | By::Model), _) => continue,
                     (Some(By::Run), _) => (Some(summary.id.as_str().into()), entry.active_ms),
@@ -177,7 +164,7 @@ impl Stats {
                     }
                     (Some(By::Agent), _) => (Some(summary.agent.as_str().into()), entry.active_ms),
                     (Some(By::Subagent), _) => (
-                        entry.subagent.map_or(Some("main".into()), name),
+                        Some(entry.subagent.as_deref().unwrap_or("main").into()),
                         entry.active_ms,
                     ),
                     (Some(By::Day), _) => (
@@ -204,7 +191,7 @@ impl Stats {
                 ))
             });
         }
-        let unpriced_models = unpriced_models.into_iter().map(Cow::into_owned).collect();
+        let unpriced_models = unpriced_models.into_iter().cloned().collect();
         Self {
             figures: Figures {
                 runs: count,
@@ -224,78 +211,4 @@ fn day(entry: &Entry, summary: &Summary, zone: Option<&jiff::tz::TimeZone>) -> O
             .date()
             .to_string(),
     )
-}
-
-/// One for each entry. A total that the agent gives for the whole run is spread over its tokens, unless
-/// it also covers history that another run counts.
-fn costs<'a>(
-    summary: &Summary,
-    ledger: &'a Ledger,
-    prices: &'a Prices,
-) -> impl Iterator<Item = Cost> + 'a {
-    let is_itemised = ledger
-        .entries
-        .iter()
-        .any(|entry| matches!(entry.item, Item::Model { cost: Some(_), .. }));
-    let is_its_own =
-        !is_itemised && summary.forked_from.is_none() && ledger.totals().tokens == summary.tokens;
-    let total = summary
-        .cost
-        .zip(summary.tokens.map(|tokens| tokens.total()))
-        .filter(|(_, tokens)| is_its_own && *tokens > 0);
-    let per_token = total.map(|(dollars, tokens)| dollars / tokens as f64);
-
-    let mut priced = rustc_hash::FxHashMap::default();
-    let has_spends = ledger
-        .entries
-        .iter()
-        .any(|entry| matches!(entry.item, Item::Model { is_call: false, .. }));
-    ledger
-        .entries
-        .iter()
-        .map(move |entry| match (&entry.item, per_token) {
-            (
-                Item::Model {
-                    cost: Some(dollars),
-                    ..
-                },
-                _,
-            ) => Cost::Recorded(*dollars),
-            (Item::Model { usage, .. }, Some(rate)) => {
-                Cost::Recorded(rate * usage.map_or(0, |usage| usage.total()) as f64)
-            }
-            (
-                Item::Model {
-                    usage: Some(usage), ..
-                },
-                None,
-            ) if usage.total() == 0 => Cost::Free,
-            (
-                Item::Model {
-                    usage: Some(usage),
-                    model,
-                    is_call,
-                    ..
-                },
-                None,
-            ) => {
-                let price = model.and_then(|model| {
-                    priced
-                        .entry(model)
-                        .or_insert_with(|| prices.of(ledger.names.get_index(model)?))
-                        .as_ref()
-                });
-                let of = if *is_call {
-                    Price::of_call
-                } else {
-                    Price::of_sum
-                };
-                price
-                    .and_then(|price| of(price, *usage, Default::default()))
-                    .map_or(Cost::Unknown, Cost::Estimated)
-            }
-            // Where usage is given by the turn, a call has none of its own.
-            (Item::Model { .. }, None) if !has_spends => Cost::Unknown,
-            _ => Cost::Free,
-        })
 }

@@ -47,7 +47,7 @@ impl RemoteArgs {
             Error::invalid("only a Fabric space has branches").hint("leave --branch out")
         );
         Ok(match named {
-            Named::Run(archive) => Space::Run(RunSpace::new(archive)?),
+            Named::Run(archive) => Space::Run(RunSpace::new(archive)),
             Named::Journal { store, name } => Space::Journal(Journal { store, name }),
             Named::FabricFile(path) => {
                 let file = SpaceFile::open(&path)?;

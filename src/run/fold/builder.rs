@@ -91,7 +91,6 @@ impl Builder {
                 call,
                 effect,
                 base,
-                is_copy,
             } => {
                 let step = call.and_then(|call| self.tools.get(&call).copied());
                 self.touches.push((
@@ -101,7 +100,6 @@ impl Builder {
                         effect,
                         step,
                         base,
-                        is_copy,
                     },
                 ));
             }

@@ -4,7 +4,6 @@ mod builder;
 mod replays;
 mod subagents;
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -13,14 +12,11 @@ use rayon::prelude::*;
 
 use super::{Flaws, Run, Spot};
 use crate::model::{Fact, Scope, Seq, Time, path};
-use crate::records::Archive;
 use crate::records::marks::Gist;
+use crate::records::{Archive, Published};
 use builder::Builder;
 use replays::Replays;
 use subagents::Ties;
-
-/// The seqs of a lane to fold: in order, and apart.
-type Stretches<'a> = &'a [RangeInclusive<Seq>];
 
 #[derive(Default)]
 struct Fold {
@@ -35,18 +31,13 @@ pub fn fold(archive: Arc<Archive>, cut: Option<(usize, Seq)>) -> Result<Run> {
     let mut fold = Fold::new();
     let (cut_lane, cut_seq) = cut.unwrap_or((0, Seq::MAX));
     fold.note_lanes_before(&archive, cut_lane)?;
-    let clock = fold.add_lane(&archive, cut_lane, &[1..=cut_seq], None)?;
+    let clock = fold.add_lane(&archive, cut_lane, cut_seq, None)?;
     let is_cut_short = archive
         .lanes()
         .get(cut_lane)
         .is_some_and(|lane| cut_seq < lane.head());
     for lane in (0..archive.lanes().len()).filter(|&lane| lane != cut_lane) {
-        fold.add_lane(
-            &archive,
-            lane,
-            &[1..=Seq::MAX],
-            clock.filter(|_| is_cut_short),
-        )?;
+        fold.add_lane(&archive, lane, Seq::MAX, clock.filter(|_| is_cut_short))?;
     }
     complete(fold, archive)
 }
@@ -55,14 +46,14 @@ pub fn fold(archive: Arc<Archive>, cut: Option<(usize, Seq)>) -> Result<Run> {
 pub fn up_to(archive: Arc<Archive>, head_of: impl Fn(&Scope) -> Seq) -> Result<Run> {
     let mut fold = Fold::new();
     for (index, lane) in archive.lanes().iter().enumerate() {
-        fold.add_lane(&archive, index, &[1..=head_of(&lane.scope)], None)?;
+        fold.add_lane(&archive, index, head_of(&lane.scope), None)?;
     }
     complete(fold, archive)
 }
 
 fn complete(mut fold: Fold, archive: Arc<Archive>) -> Result<Run> {
     fold.add_side_files(&archive)?;
-    let published = crate::index::Published::of(archive.row());
+    let published = Published::of(archive.row());
     let recorded = fold
         .builders
         .values()
@@ -70,18 +61,6 @@ fn complete(mut fold: Fold, archive: Arc<Archive>) -> Result<Run> {
     let root = recorded
         .or(published.cwd.as_deref())
         .map(|cwd| path::resolve(None, cwd));
-    Ok(fold.finish(archive, root))
-}
-
-/// Parts of one lane, as if the run had no other records. `root` is the whole run's folder.
-pub fn stretches(
-    archive: Arc<Archive>,
-    lane: usize,
-    seqs: Stretches<'_>,
-    root: Option<String>,
-) -> Result<Run> {
-    let mut fold = Fold::new();
-    fold.add_lane(&archive, lane, seqs, None)?;
     Ok(fold.finish(archive, root))
 }
 
@@ -107,7 +86,7 @@ impl Fold {
             threads,
             root,
             flaws: self.flaws,
-            replays: Default::default(),
+            file_memos: Default::default(),
         }
     }
 
@@ -127,25 +106,20 @@ impl Fold {
         Ok(())
     }
 
-    /// Stops at a record later than `end`, and returns the latest time in what was folded.
+    /// Stops after the seq `last` or at a record later than `end`, and returns the latest time in what was folded.
     fn add_lane(
         &mut self,
         archive: &Archive,
         index: usize,
-        seqs: Stretches<'_>,
+        last: Seq,
         end: Option<Time>,
     ) -> Result<Option<Time>> {
         let Some(lane) = archive.lanes().get(index) else {
             return Ok(None);
         };
-        let is_wanted = |first: Seq, last: Seq| {
-            let next = seqs.get(seqs.partition_point(|stretch| *stretch.end() < first));
-            next.is_some_and(|stretch| *stretch.start() <= last)
-        };
-        let mut head = seqs.last().map_or(0, |last| lane.head().min(*last.end()));
+        let mut head = lane.head().min(last);
         let mut clock: Vec<(Seq, Time)> = Vec::new();
-        let mut pieces = lane.pieces(head);
-        pieces.retain(|piece| is_wanted(piece.chunk.first_seq, piece.last_seq()));
+        let pieces = lane.pieces(head);
         // A few chunks at a time, so that the marks of a long run are never all in memory.
         let marks = pieces.chunks(32).flat_map(|batch| {
             let batch = batch.par_iter().with_min_len(8);
@@ -157,7 +131,7 @@ impl Fold {
             let held = marks?
                 .into_iter()
                 .take_while(|record| record.seq <= piece.last_seq());
-            for record in held.filter(|record| is_wanted(record.seq, record.seq)) {
+            for record in held {
                 let time = record.marks.iter().filter_map(|mark| mark.time).min();
                 if end.is_some() && time > end {
                     head = record.seq - 1;

@@ -10,9 +10,9 @@ use crate::model::Seq;
 
 /// By the file's name.
 #[derive(Default)]
-pub(super) struct Replays(Mutex<FxHashMap<String, Replay>>);
+pub(super) struct FileMemos(Mutex<FxHashMap<String, Memo>>);
 
-struct Replay {
+struct Memo {
     moments: Vec<MomentRef>,
     /// How many of the moments `state` comes after.
     applied: usize,
@@ -58,7 +58,7 @@ impl MomentRef {
     }
 }
 
-impl Replay {
+impl Memo {
     fn of(run: &Run, name: &str) -> Self {
         let moments = run.file_moments(name, None);
         let mut moments = Vec::from_iter(moments.iter().filter_map(|it| MomentRef::to(it, name)));
@@ -75,16 +75,16 @@ impl Replay {
 impl Run {
     /// What all agents knew of a file just before one of its touches.
     pub fn file_before(&self, thread: &Thread, name: &str, touch: &Touch) -> Result<FileState> {
-        let mut replays = self
-            .replays
+        let mut memos = self
+            .file_memos
             .0
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
-        let Replay {
+        let Memo {
             moments,
             applied,
             state,
-        } = (replays.entry(name.to_owned())).or_insert_with(|| Replay::of(self, name));
+        } = (memos.entry(name.to_owned())).or_insert_with(|| Memo::of(self, name));
         let get = |moment: &MomentRef| moment.get(self, name);
         let position = thread.position(touch.spot.seq);
         let earlier =

@@ -1,0 +1,74 @@
+//! What each use of a model cost, and how that is known.
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::cost::{Price, Prices};
+use crate::index::Summary;
+use crate::index::ledger::{Item, Ledger};
+
+/// In US dollars.
+#[derive(Clone, Copy)]
+pub enum Cost {
+    /// The item is no use of a model.
+    Free,
+    Recorded(f64),
+    Estimated(f64),
+    Unknown,
+}
+
+/// One for each entry. A total that the agent gives for the whole run is spread over its tokens, unless
+/// it also covers history that another run counts.
+pub fn costs<'a>(
+    summary: &Summary,
+    ledger: &'a Ledger,
+    prices: &'a Prices,
+) -> impl Iterator<Item = Cost> + use<'a> {
+    let is_its_own = || {
+        ledger.recorded_cost().is_none()
+            && summary.forked_from.is_none()
+            && ledger.totals().tokens == summary.tokens
+    };
+    let per_token = (summary.cost.zip(summary.tokens))
+        .filter(|(_, tokens)| tokens.total() > 0 && is_its_own())
+        .map(|(dollars, tokens)| dollars / tokens.total() as f64);
+    let items = || ledger.entries.iter().map(|entry| &entry.item);
+    let has_spends = items().any(|item| matches!(item, Item::Model { is_call: false, .. }));
+
+    let mut priced = FxHashMap::default();
+    items().map(move |item| {
+        let Item::Model {
+            is_call,
+            model,
+            usage,
+            billing,
+            cost,
+        } = item
+        else {
+            return Cost::Free;
+        };
+        let tokens = usage.map_or(0, |usage| usage.total());
+        if let Some(dollars) = cost.or(per_token.map(|rate| rate * tokens as f64)) {
+            return Cost::Recorded(dollars);
+        }
+        let Some(usage) = usage.filter(|_| tokens > 0) else {
+            // Where usage is given by the turn, a call has none of its own.
+            return if usage.is_some() || has_spends {
+                Cost::Free
+            } else {
+                Cost::Unknown
+            };
+        };
+        let price = model.as_ref().and_then(|model| {
+            priced
+                .entry(model)
+                .or_insert_with(|| prices.of(model))
+                .as_ref()
+        });
+        let of = if *is_call {
+            Price::of_call
+        } else {
+            Price::of_sum
+        };
+        (price.and_then(|price| of(price, usage, *billing))).map_or(Cost::Unknown, Cost::Estimated)
+    })
+}

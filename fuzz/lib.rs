@@ -48,9 +48,9 @@ pub fn text(bytes: &[u8]) {
         printed: Some(text.to_string()),
         ..model::ToolResult::new("id", text.as_ref(), model::ToolStatus::Ok)
     };
-    run::shell::classify(&text);
+    run::shell::classify(&text, None);
     run::shell::file_changes(&text, &result);
-    run::shell::verdict(&text, &result);
+    run::shell::checks(&text, None, run::shell::Progress::of(&result), &Default::default());
     if let Ok(mut redactor) = redact::Redactor::new(&[], Some("/home/dev")) {
         redactor.text(&text);
     }

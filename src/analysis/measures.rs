@@ -7,8 +7,8 @@ use super::cost::Prices;
 use super::stats::Stats;
 use crate::index::Summary;
 use crate::index::ledger::Ledger;
-use crate::run::{Run, Step, Thread};
-use crate::shell::TestStatus;
+use crate::run::{CheckRun, Run};
+use crate::shell::CheckStatus;
 
 /// `None` is not recorded.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub struct Measures {
     pub tool_calls: u64,
     pub failed_tool_calls: Option<u64>,
     /// How its last run of tests came out.
-    pub tests: Option<TestStatus>,
+    pub tests: Option<CheckStatus>,
     pub findings: Vec<String>,
 }
 
@@ -43,17 +43,13 @@ impl Measures {
             model_calls: summary.model_calls,
             tool_calls: summary.tool_calls,
             failed_tool_calls: summary.failed_tool_calls,
-            tests: last_test(run)
-                .map(|(_, step)| step.test_status().unwrap_or(TestStatus::Unknown)),
+            tests: last_test(run).and_then(|it| it.step.test_status()),
             findings: summary.findings,
         })
     }
 }
 
-pub fn last_test(run: &Run) -> Option<(&Thread, &Step)> {
-    let last_of_each = run.threads().iter().filter_map(|thread| {
-        let tests = thread.steps.iter().filter(|step| step.runs_tests());
-        Some((thread, tests.max_by_key(|step| step.last_seq())?))
-    });
-    last_of_each.max_by_key(|(thread, step)| thread.position(step.last_seq()))
+/// The last call that ran tests.
+pub fn last_test(run: &Run) -> Option<CheckRun<'_>> {
+    run.checks().into_iter().rfind(|it| it.step.runs_tests())
 }

@@ -6,12 +6,12 @@ use super::claim::{self, Claim};
 use super::wording::{place, quoted};
 use super::{At, Case, Code, Finding, testing};
 use crate::model::Evidence;
-use crate::shell::TestStatus;
+use crate::shell::CheckStatus;
 use crate::text::one_line;
 
 pub fn find(case: &Case<'_>) -> Result<Vec<Finding>> {
     let last = testing::tests(case).pop();
-    let failure = last.filter(|at| at.step.test_status() == Some(TestStatus::Failed));
+    let failure = last.filter(|at| at.step.test_status() == Some(CheckStatus::Failed));
     let Some((failure, tool)) = failure.and_then(|at| Some((at, at.step.tool()?))) else {
         return Ok(Vec::new());
     };

@@ -3,7 +3,7 @@
 use super::wording::{listed, place, quoted};
 use super::{At, Case, Code, Finding};
 use crate::model::Evidence;
-use crate::shell::{self, TestStatus};
+use crate::shell::CheckStatus;
 
 /// The calls that ran tests, in order.
 pub fn tests<'a>(case: &Case<'a>) -> Vec<At<'a>> {
@@ -18,17 +18,12 @@ pub fn failing(case: &Case<'_>, wanted: Code) -> Option<Finding> {
     let tool = last
         .step
         .tool()
-        .filter(|_| last.step.test_status() == Some(TestStatus::Failed))?;
-    let suite = shell::test_words(&tool.subject);
+        .filter(|_| last.step.test_status() == Some(CheckStatus::Failed))?;
+    let failure = last.step.worst_test()?;
     let mut passes = earlier
         .iter()
-        .filter(|it| it.step.test_status() == Some(TestStatus::Passed));
-    let pass = passes.rfind(|pass| {
-        pass.step.tool().is_some_and(|it| {
-            let words = shell::test_words(&it.subject);
-            it.fingerprint == tool.fingerprint || (!words.is_empty() && suite.starts_with(&words))
-        })
-    });
+        .filter(|it| it.step.test_status() == Some(CheckStatus::Passed));
+    let pass = passes.rfind(|pass| pass.step.checks().iter().any(|it| it.covers(failure)));
     let edits = case.changes_between(pass.map(|test| test.end()), Some(last.end()));
     let edited = match edits {
         [] => "no recorded change".to_owned(),
@@ -47,10 +42,7 @@ pub fn failing(case: &Case<'_>, wanted: Code) -> Option<Finding> {
             format!("no pass was recorded, after {edited}"),
         ),
     };
-    let verdict = last.step.outcome().and_then(|outcome| outcome.verdict);
-    let evidence = verdict.map_or(Evidence::Inferred, |it| {
-        it.evidence.max(Evidence::Correlated)
-    });
+    let evidence = failure.evidence.max(Evidence::Correlated);
     let message = format!("the run ends with {} failing; {story}", quoted(tool));
     let finding = Finding::note(code, last, evidence, message).problem_if(true);
     let calls = edits.iter().filter_map(|edit| edit.call());

@@ -1,14 +1,15 @@
-//! Joins calls with their results to learn what happened to files and tests, alike for every format.
+//! Joins calls with their results to learn what happened to files and checks, alike for every format.
 
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
+use super::commands::{Commands, Standing, Started};
 use crate::model::{
     Action, Event, Fact, FileChange, FileOp, Scope, ToolCall, ToolKind, ToolResult, ToolStatus,
     path,
 };
-use crate::shell::{self, Class, MayWrite, Verdict};
+use crate::shell::{self, Class, MayWrite};
 
 /// Calls that never get a result are let go after this many newer ones, to keep checkpoints small.
 const MAX_PENDING: usize = 256;
@@ -17,14 +18,15 @@ const MAX_PENDING: usize = 256;
 pub enum Derived {
     /// Of a call, with its paths resolved.
     Class(Class),
-    /// Of the result of a test.
-    Verdict(Verdict),
+    /// Of a shell call in this scope, which the event answers or tells more of.
+    Standing(Scope, Standing),
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Deriver {
     cwd: Option<String>,
     pending: VecDeque<Pending>,
+    commands: Commands,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -33,7 +35,7 @@ struct Pending {
     id: String,
     /// Where it ran, which a `cd` of its own may have changed by the time of its result.
     cwd: Option<String>,
-    kind: ToolKind,
+    names_checks: bool,
     action: Action,
 }
 
@@ -43,15 +45,24 @@ impl Deriver {
         let mut derived = Vec::new();
         let mut files = Vec::new();
         for (index, event) in events.iter_mut().enumerate() {
+            let standing = |(scope, standing)| (index, Derived::Standing(scope, standing));
             match &mut event.fact {
                 Fact::About(about) if about.cwd.is_some() => self.cwd.clone_from(&about.cwd),
                 Fact::File { change, .. } => resolve(self.cwd.as_deref(), change),
                 Fact::ToolCall(call) => {
                     derived.push((index, Derived::Class(self.open(&event.scope, call))))
                 }
+                Fact::Text(text) => {
+                    derived.extend(self.commands.note_text(&text.text).map(standing))
+                }
                 Fact::ToolResult(result) => {
-                    let (changes, verdict) = self.close(&event.scope, result);
-                    derived.extend(verdict.map(|verdict| (index, Derived::Verdict(verdict))));
+                    derived.extend(
+                        self.commands
+                            .note_result(&event.scope, result)
+                            .map(standing),
+                    );
+                    let (changes, answered) = self.close(&event.scope, result);
+                    derived.extend(answered.map(standing));
                     files.extend(changes.into_iter().map(|change| Event {
                         seq: event.seq,
                         time: event.time,
@@ -74,7 +85,8 @@ impl Deriver {
             Action::Shell { cwd: Some(cwd), .. } => Some(path::resolve(self.cwd.as_deref(), cwd)),
             _ => self.cwd.clone(),
         };
-        let mut class = classify(&call.action);
+        let mut class = classify(&call.action, cwd.as_deref());
+        self.commands.note_call(call);
         if let MayWrite::Paths(paths) = &mut class.may_write {
             paths
                 .iter_mut()
@@ -90,7 +102,7 @@ impl Deriver {
                 scope: scope.clone(),
                 id: call.id.clone(),
                 cwd,
-                kind: class.kind,
+                names_checks: !class.checks.is_empty(),
                 action,
             });
         }
@@ -101,9 +113,9 @@ impl Deriver {
         &mut self,
         scope: &Scope,
         result: &mut ToolResult,
-    ) -> (Vec<FileChange>, Option<Verdict>) {
+    ) -> (Vec<FileChange>, Option<(Scope, Standing)>) {
         let mut changes = std::mem::take(&mut result.files);
-        let mut verdict = None;
+        let mut standing = None;
         let mut cwd = None;
         if let Some(call) = self.take(scope, &result.id) {
             let gives_its_own = changes.iter().any(|change| !change.op.is_read());
@@ -112,12 +124,18 @@ impl Deriver {
                 Action::Edit { changes: asked } if succeeded && !gives_its_own => {
                     changes.extend(asked)
                 }
-                Action::Shell { command, .. } if result.status != ToolStatus::Denied => {
+                Action::Shell { command, .. } => {
                     if !gives_its_own {
                         changes.extend(shell::file_changes(&command, result));
                     }
-                    verdict =
-                        (call.kind == ToolKind::Test).then(|| shell::verdict(&command, result));
+                    let started = Started {
+                        scope: call.scope,
+                        id: call.id,
+                        command,
+                        cwd: call.cwd.clone(),
+                    };
+                    standing = Some(self.commands.answer(started, result))
+                        .filter(|(_, it)| call.names_checks || !it.checks.is_empty());
                 }
                 _ => {}
             }
@@ -126,7 +144,7 @@ impl Deriver {
         for change in &mut changes {
             resolve(cwd.as_deref().or(self.cwd.as_deref()), change);
         }
-        (changes, verdict)
+        (changes, standing)
     }
 
     fn take(&mut self, scope: &Scope, id: &str) -> Option<Pending> {
@@ -138,14 +156,15 @@ impl Deriver {
     }
 }
 
-fn classify(action: &Action) -> Class {
+fn classify(action: &Action, cwd: Option<&str>) -> Class {
     let kind = match action {
-        Action::Shell { command, .. } => return shell::classify(command),
+        Action::Shell { command, .. } => return shell::classify(command, cwd),
         Action::Edit { changes } => {
             let paths = changes.iter().map(|change| change.path.clone()).collect();
             return Class {
                 kind: ToolKind::Edit,
                 may_write: MayWrite::Paths(paths),
+                checks: Vec::new(),
             };
         }
         Action::Read { .. } => ToolKind::Read,
@@ -158,6 +177,7 @@ fn classify(action: &Action) -> Class {
     Class {
         kind,
         may_write: MayWrite::Nothing,
+        checks: Vec::new(),
     }
 }
 

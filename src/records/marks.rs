@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::commands::Standing;
 use super::decoder::Record;
 use super::derive::Derived;
 use crate::formats::record::Damage;
@@ -10,7 +11,7 @@ use crate::model::{
     About, Action, ApiError, Compaction, Fact, FileOp, Key, ModelCall, Permission, Scope, Seq,
     Spend, StateChange, Subagent, Time, ToolCall, ToolKind, ToolStatus, TurnEnd, Voice,
 };
-use crate::shell::{MayWrite, Verdict};
+use crate::shell::{Check, MayWrite};
 use crate::store::{compress, unpack};
 use crate::text::{cut_middle, noise, one_line};
 
@@ -46,6 +47,7 @@ pub enum Gist {
     },
     Call(Box<CallGist>),
     Result(ResultGist),
+    Standing(Box<Standing>),
     File {
         path: String,
         call: Option<Key>,
@@ -84,6 +86,7 @@ pub struct CallGist {
     pub is_shell: bool,
     pub subject: String,
     pub may_write: MayWrite,
+    pub checks: Vec<Check>,
     pub fingerprint: Key,
     pub bytes: u64,
 }
@@ -95,7 +98,6 @@ pub struct ResultGist {
     pub status_inferred: bool,
     pub exit_code: Option<i64>,
     pub duration_ms: Option<u64>,
-    pub verdict: Option<Verdict>,
     pub fingerprint: Key,
     pub bytes: u64,
 }
@@ -157,7 +159,9 @@ pub fn mark(record: Record) -> Marked {
         derived,
         ..
     } = record;
-    let mut derived = derived.into_iter().peekable();
+    let (standings, classes): (Vec<_>, Vec<_>) =
+        (derived.into_iter()).partition(|(_, it)| matches!(it, Derived::Standing(..)));
+    let mut derived = classes.into_iter().peekable();
     let mut marks: Vec<Mark> = (0..)
         .zip(events)
         .map(|(index, event)| {
@@ -172,6 +176,17 @@ pub fn mark(record: Record) -> Marked {
             }
         })
         .collect();
+    for (_, derived) in standings {
+        if let Derived::Standing(scope, standing) = derived {
+            let gist = Gist::Standing(Box::new(standing));
+            marks.push(Mark {
+                index: 0,
+                time: None,
+                scope,
+                gist,
+            });
+        }
+    }
     let unknown = label
         .unknown
         .then(|| Gist::Unknown(one_line(&label.kind, SUBJECT_CHARS)));
@@ -207,10 +222,6 @@ fn gist(fact: Fact, derived: Option<Derived>) -> Gist {
             status_inferred: result.status_inferred,
             exit_code: result.exit_code,
             duration_ms: result.duration_ms,
-            verdict: match derived {
-                Some(Derived::Verdict(verdict)) => Some(verdict),
-                _ => None,
-            },
             fingerprint: noise::fingerprint(&result.output),
             bytes: result.output.len() as u64,
         }),
@@ -255,9 +266,9 @@ fn gist(fact: Fact, derived: Option<Derived>) -> Gist {
 }
 
 fn call_gist(call: ToolCall, derived: Option<Derived>) -> CallGist {
-    let (kind, may_write) = match derived {
-        Some(Derived::Class(class)) => (class.kind, class.may_write),
-        _ => (ToolKind::Other, MayWrite::Nothing),
+    let (kind, may_write, checks) = match derived {
+        Some(Derived::Class(class)) => (class.kind, class.may_write, class.checks),
+        _ => (ToolKind::Other, MayWrite::Nothing, Vec::new()),
     };
     let name = Key::of(&call.name);
     let fingerprint = match &call.action {
@@ -274,6 +285,7 @@ fn call_gist(call: ToolCall, derived: Option<Derived>) -> CallGist {
         name: call.name,
         kind,
         may_write,
+        checks,
         fingerprint,
     }
 }

@@ -1,6 +1,7 @@
 //! A run's stored chunks: decoding their records, and the marks and search filter that are kept with each.
 
 pub mod archive;
+pub mod commands;
 mod decoder;
 mod derive;
 pub mod filter;

@@ -1,31 +1,17 @@
 //! The long text behind a run's structure, read on demand.
 
 use anyhow::{Context as _, Result};
-use serde::Serialize;
 use serde_json::Value;
 
 use super::context::Tip;
 use super::{Call, Context, Entry, Run, Spot, Step, StepKind, Thread};
 use crate::formats::{RequestLog, record};
 use crate::model::{
-    Action, Evidence, Fact, Message, Part, PlanChange, PlanItem, PlanStatus, Request, Role, Seq,
-    Setup, StateChange, Text, ToolCall, ToolKind, ToolResult, ToolStatus, Voice,
+    Evidence, Fact, Message, Part, PlanChange, PlanItem, PlanStatus, Request, Role, Seq, Setup,
+    StateChange, Text, ToolCall, ToolResult, ToolStatus, Voice,
 };
 use crate::records::archive::BROKEN_INDEX;
 use crate::records::{Lane, Record};
-use crate::shell::TestStatus;
-
-/// A row of the `tests` entity.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct TestRun {
-    /// Of its result, or of its call while it has none.
-    pub seq: Seq,
-    pub command: String,
-    pub status: TestStatus,
-    pub duration_ms: Option<u64>,
-    pub evidence: Option<Evidence>,
-}
 
 impl Run {
     pub fn lane(&self, thread: &Thread) -> &Lane {
@@ -207,25 +193,6 @@ impl Run {
             );
         }
         Ok(state)
-    }
-
-    /// The step as a run of tests; `None` for any other, and for one that was denied.
-    pub fn test_run(&self, thread: &Thread, step: &Step) -> Result<Option<TestRun>> {
-        let Some(tool) = step.tool().filter(|_| step.runs_tests()) else {
-            return Ok(None);
-        };
-        let command = match self.tool_call(thread, step)?.map(|call| call.action) {
-            Some(Action::Shell { command, .. }) => command,
-            _ => tool.subject.clone(),
-        };
-        let verdict = step.outcome().and_then(|outcome| outcome.verdict);
-        Ok(Some(TestRun {
-            seq: step.last_seq(),
-            command,
-            status: verdict.map_or(TestStatus::Unknown, |verdict| verdict.status),
-            duration_ms: step.duration_ms(),
-            evidence: verdict.map(|verdict| verdict.evidence),
-        }))
     }
 
     /// The messages that some entries make. Adjacent parts of one response share a message.
@@ -419,16 +386,6 @@ impl Run {
             .into_iter()
             .flat_map(|message| message.parts)
             .collect())
-    }
-}
-
-impl Step {
-    /// Whether it is a call that runs tests, and was not denied.
-    pub fn runs_tests(&self) -> bool {
-        self.tool().is_some_and(|tool| tool.kind == ToolKind::Test)
-            && self
-                .outcome()
-                .is_none_or(|outcome| outcome.status != ToolStatus::Denied)
     }
 }
 

@@ -8,7 +8,8 @@ use serde_json::{Value, json, to_value};
 
 use super::{Entry, FileState, Run, Step, StepKind, Thread, Tool};
 use crate::formats::record;
-use crate::model::{Seq, Time, TurnEnd, Voice};
+use crate::model::{Seq, Time, ToolStatus, TurnEnd, Voice};
+use crate::shell::CheckStatus;
 use crate::text::one_line;
 
 const SUMMARY_CHARS: usize = 100;
@@ -21,6 +22,7 @@ pub enum Entity {
     Context,
     Plan,
     Tests,
+    Checks,
     State,
     Raw,
     File(String),
@@ -29,13 +31,14 @@ pub enum Entity {
     Call(usize),
 }
 
-const SINGLES: [Entity; 8] = [
+const SINGLES: [Entity; 9] = [
     Entity::Run,
     Entity::Usage,
     Entity::Messages,
     Entity::Context,
     Entity::Plan,
     Entity::Tests,
+    Entity::Checks,
     Entity::State,
     Entity::Raw,
 ];
@@ -70,6 +73,7 @@ impl fmt::Display for Entity {
             Self::Context => f.write_str("context"),
             Self::Plan => f.write_str("plan"),
             Self::Tests => f.write_str("tests"),
+            Self::Checks => f.write_str("checks"),
             Self::State => f.write_str("state"),
             Self::Raw => f.write_str("raw"),
             Self::File(name) => write!(f, "file:{name}"),
@@ -154,8 +158,9 @@ impl Thread {
                 self.steps
                     .iter()
                     .filter(|step| step.runs_tests())
-                    .flat_map(Step::seqs),
+                    .flat_map(Step::check_seqs),
             ),
+            Entity::Checks => ordered(self.checks().flat_map(|it| it.step.check_seqs())),
             Entity::State => ordered(self.states.iter().map(|(spot, _)| spot.seq)),
             Entity::Raw => (1..=self.head).collect(),
             Entity::File(name) => ordered(
@@ -194,7 +199,8 @@ impl Thread {
 }
 
 fn tool_seqs<'a>(step: &'a Step, tool: &'a Tool) -> impl Iterator<Item = Seq> + 'a {
-    step.seqs().chain(tool.restated.iter().copied())
+    step.seqs()
+        .chain(tool.restated.iter().chain(&tool.late_seqs).copied())
 }
 
 fn ordered(seqs: impl IntoIterator<Item = Seq>) -> Vec<Seq> {
@@ -231,13 +237,10 @@ impl Run {
             }
             Entity::Context => Some(to_value(self.context_at(thread, head)?)?),
             Entity::Plan => Some(to_value(self.plan_after(thread, usize::MAX)?)?),
-            Entity::Tests => {
-                let tests = thread
-                    .steps
-                    .iter()
-                    .filter_map(|step| self.test_run(thread, step).transpose());
-                Some(to_value(tests.collect::<Result<Vec<_>>>()?)?)
-            }
+            Entity::Tests => Some(to_value(self.test_rows(thread)?)?),
+            Entity::Checks => Some(to_value(Vec::from_iter(
+                thread.checks().map(|it| it.row()),
+            ))?),
             Entity::State => self.state_at(thread, head)?,
             Entity::Raw => self.with_record(thread, head, |_, line| raw_value(line))?,
             Entity::File(name) => Some(self.file_at(thread, name, head)?.to_value()),
@@ -254,13 +257,14 @@ impl Run {
 
     fn tool_value(&self, thread: &Thread, step: &Step, tool: &Tool) -> Result<Value> {
         let outcome = step.outcome();
+        let end = tool.end();
         Ok(json!({
             "name": tool.name,
             "kind": tool.kind,
             "input": self.tool_call(thread, step)?.map(|call| call.input),
             "output": self.whole_result(thread, step)?.map(|result| result.output),
-            "status": outcome.map_or("pending", |outcome| outcome.status.name()),
-            "exitCode": outcome.and_then(|outcome| outcome.exit_code),
+            "status": end.map_or("pending", |(status, _)| status.name()),
+            "exitCode": end.and_then(|(_, exit_code)| exit_code),
             "callSeq": step.seq,
             "resultSeq": outcome.map(|outcome| outcome.seq),
             "durationMs": step.duration_ms(),
@@ -287,7 +291,7 @@ impl Run {
     ) -> Result<Vec<Revision>> {
         let mut steps_at = rustc_hash::FxHashMap::<Seq, Vec<&Step>>::default();
         for step in thread.steps.iter().filter(|step| !matches!((entity, step.tool()), (Entity::Tool(id), Some(tool)) if tool.id != *id)) {
-            for seq in ordered(step.seqs().chain(step.tool().into_iter().flat_map(|tool| tool.restated.iter().copied()))) {
+            for seq in ordered(step.check_seqs()) {
                 steps_at.entry(seq).or_default().push(step);
             }
         }
@@ -343,21 +347,16 @@ impl Run {
                     .transpose()?;
                 format!("{}: {}", voice.name(), text.unwrap_or_default())
             }
-            StepKind::Tool(tool) => {
-                match tool.outcome.as_ref().filter(|outcome| outcome.seq == seq) {
-                    Some(outcome) => {
-                        let status = outcome
-                            .verdict
-                            .map_or(outcome.status.name(), |verdict| verdict.status.name());
-                        let exit = outcome
-                            .exit_code
-                            .filter(|&code| code != 0)
-                            .map(|code| format!(" (exit {code})"));
-                        format!("{} → {status}{}", tool.title(), exit.unwrap_or_default())
-                    }
-                    None => tool.title(),
+            StepKind::Tool(tool) => match tool.end().filter(|_| step.settled_seq() == seq) {
+                Some((status, exit_code)) => {
+                    let status = step.check_status().map_or(status.name(), CheckStatus::name);
+                    let exit = exit_code
+                        .filter(|&code| code != 0)
+                        .map(|code| format!(" (exit {code})"));
+                    format!("{} → {status}{}", tool.title(), exit.unwrap_or_default())
                 }
-            }
+                None => tool.title(),
+            },
             StepKind::StrayResult(_) => "result of a call that was not recorded".to_owned(),
             StepKind::Plan => "plan revised".to_owned(),
             StepKind::Permission(_) => "permission asked".to_owned(),
@@ -377,6 +376,12 @@ impl Run {
 }
 
 impl Tool {
+    /// Its status and exit code, as last told.
+    pub fn end(&self) -> Option<(ToolStatus, Option<i64>)> {
+        let late = self.late_end.map(|end| (end.status, end.exit_code));
+        late.or(self.outcome.as_ref().map(|it| (it.status, it.exit_code)))
+    }
+
     /// Its name and subject.
     pub fn title(&self) -> String {
         one_line(&format!("{} {}", self.name, self.subject), SUMMARY_CHARS)

@@ -5,6 +5,7 @@
 //! decoding the one chunk that holds it.
 
 mod bodies;
+mod checks;
 mod context;
 mod entities;
 mod file_memo;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+pub use checks::CheckRun;
 pub use context::{Context, Entry};
 pub use entities::{Entity, raw_value};
 pub use file_state::FileState;

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{Effect, Run, Step, StepKind, Thread, Tool};
 use crate::model::{Seq, ToolKind, ToolStatus, TurnEnd, Voice};
-use crate::shell::TestStatus;
+use crate::shell::CheckStatus;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -15,7 +15,7 @@ pub enum StageKind {
     /// Reads and searches in a row.
     Explore,
     Change,
-    /// A run of tests.
+    /// A run of tests, a build or a lint.
     Verify,
     /// A turn's last text.
     Response,
@@ -178,7 +178,8 @@ fn kind_of(thread: &Thread, step: &Step, is_response: bool) -> Option<StageKind>
         StepKind::TurnEnd(TurnEnd::Completed) => return None,
         StepKind::Tool(tool) => match tool.kind {
             _ if !tool.subagents.is_empty() => StageKind::Delegate,
-            ToolKind::Test => StageKind::Verify,
+            _ if !tool.checks.is_empty() => StageKind::Verify,
+            ToolKind::Test if step.is_denied() => StageKind::Verify,
             ToolKind::Edit => StageKind::Change,
             ToolKind::Plan => StageKind::Plan,
             ToolKind::Delegate => StageKind::Delegate,
@@ -232,11 +233,6 @@ impl Thread {
 }
 
 impl Step {
-    /// For a test, how it came out.
-    pub fn test_status(&self) -> Option<TestStatus> {
-        Some(self.outcome()?.verdict?.status)
-    }
-
     /// Whether leave for it was refused.
     pub fn is_denied(&self) -> bool {
         match &self.kind {
@@ -248,13 +244,13 @@ impl Step {
         }
     }
 
-    /// Whether it went wrong. A test's verdict counts for more than its exit code.
+    /// Whether it went wrong. A check may fail behind a pipe, whatever the exit code.
     pub fn has_failed(&self) -> bool {
         match &self.kind {
             StepKind::ApiError(_) => true,
             StepKind::TurnEnd(end) => *end != TurnEnd::Completed,
             _ => {
-                self.test_status() == Some(TestStatus::Failed)
+                self.check_status() == Some(CheckStatus::Failed)
                     || self.outcome().is_some_and(|it| it.status.is_failure())
             }
         }

@@ -8,7 +8,7 @@ use crate::model::{
     ToolKind, ToolStatus, TurnEnd, Usage, Voice,
 };
 pub use crate::records::marks::Effect;
-use crate::shell::{MayWrite, Verdict};
+use crate::shell::{Check, End, MayWrite};
 
 /// Where an event is stored: its record, and its place among that record's events.
 #[derive(
@@ -132,6 +132,12 @@ pub struct Tool {
     /// Equal for calls that ask the same of the same tool.
     pub fingerprint: Key,
     pub outcome: Option<Outcome>,
+    /// The tests, builds and lints that it ran.
+    pub checks: Vec<Check>,
+    /// The records after its result that told more of a command that went on.
+    pub late_seqs: Vec<Seq>,
+    /// How that command ended.
+    pub late_end: Option<End>,
     /// `Some` if leave was asked, with the answer if there was one.
     pub permission: Option<Option<bool>>,
     /// What it showed of files or did to them: each name, and the place among that file's touches.
@@ -152,8 +158,6 @@ pub struct Outcome {
     pub exit_code: Option<i64>,
     /// As the record states it.
     pub duration_ms: Option<u64>,
-    /// For a test that ran.
-    pub verdict: Option<Verdict>,
     /// Equal for outputs that differ only in noise.
     pub fingerprint: Key,
     pub bytes: u64,

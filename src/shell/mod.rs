@@ -1,24 +1,31 @@
 //! What a shell command does, judged from its text and its result.
 
+mod checks;
+mod jobs;
 mod programs;
 mod reads;
 mod script;
-mod summary;
 mod syntax;
+mod windows;
+mod wrappers;
 mod writes;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::checks::{Check, CheckKind, CheckStatus, End, OwnCommands, Progress, checks};
+pub use self::jobs::{Job, Poll};
 use self::programs::Role;
-use self::script::Command;
+use self::script::{Command, Relay};
 use self::syntax::Link;
 use self::writes::Write;
-use crate::model::{Evidence, FileChange, FileOp, ToolKind, ToolResult, ToolStatus};
+use crate::model::{FileChange, FileOp, ToolKind, ToolResult, ToolStatus};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Class {
     pub kind: ToolKind,
     pub may_write: MayWrite,
+    /// The checks that it names, none of them with an outcome.
+    pub checks: Vec<Check>,
 }
 
 /// The files that a command may have changed in ways that [`file_changes`] does not give.
@@ -31,31 +38,8 @@ pub enum MayWrite {
     Anything,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum TestStatus {
-    Passed,
-    Failed,
-    Unknown,
-}
-
-impl TestStatus {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Passed => "passed",
-            Self::Failed => "failed",
-            Self::Unknown => "unknown",
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Verdict {
-    pub status: TestStatus,
-    pub evidence: Evidence,
-}
-
-pub fn classify(command: &str) -> Class {
+/// `cwd` is where it starts.
+pub fn classify(command: &str, cwd: Option<&str>) -> Class {
     let script = Script::parse(command);
     let mut edits = false;
     let mut anywhere = false;
@@ -98,7 +82,12 @@ pub fn classify(command: &str) -> Class {
     } else {
         MayWrite::Paths(paths)
     };
-    Class { kind, may_write }
+    let checks = script.checks(cwd, &OwnCommands::default()).into_iter();
+    Class {
+        kind,
+        may_write,
+        checks: checks.map(|(_, check)| check).collect(),
+    }
 }
 
 /// What a finished command showed of files or did to them, with paths relative to where it started.
@@ -141,62 +130,18 @@ pub fn file_changes(command: &str, result: &ToolResult) -> Vec<FileChange> {
     changes
 }
 
-/// How a command of kind `Test` came out, even where a pipe hides its exit code.
-pub fn verdict(command: &str, result: &ToolResult) -> Verdict {
-    let script = Script::parse(command);
-    let mut tests = (0..script.roles.len()).filter(|at| script.roles.get(*at) == Some(&Role::Test));
-    let last_test = tests.clone().next_back();
-    let exit_tells = tests.all(|at| script.success_shows_in_exit(at));
-    let ends_script = last_test.is_none_or(|at| script.pipeline(at).end == script.commands.len());
-    let recorded = |status| Verdict {
-        status,
-        evidence: if result.status_inferred {
-            Evidence::Inferred
-        } else {
-            Evidence::Exact
-        },
-    };
-    let inferred = |status| Verdict {
-        status,
-        evidence: Evidence::Inferred,
-    };
-    if !has_finished(result) {
-        return inferred(TestStatus::Unknown);
-    }
-    match exited_well(result) {
-        Some(true) if exit_tells && result.exit_code.is_some() => recorded(TestStatus::Passed),
-        Some(false) if exit_tells && ends_script => recorded(TestStatus::Failed),
-        exit => match (summary::status(&result.output), exit) {
-            (TestStatus::Failed, _) => inferred(TestStatus::Failed),
-            (_, Some(true)) if exit_tells => recorded(TestStatus::Passed),
-            (TestStatus::Unknown, Some(false)) if exit_tells => inferred(TestStatus::Failed),
-            (status, _) => inferred(status),
-        },
-    }
-}
-
-/// The words of the last test command in a script, without its options, wrappers and pipes.
-pub fn test_words(command: &str) -> Vec<String> {
-    let script = Script::parse(command);
-    let mut all = script.commands.iter().zip(&script.roles);
-    let Some((test, _)) = all.rfind(|(_, role)| **role == Role::Test) else {
-        return Vec::new();
-    };
-    let operands = test.operands(&[]).into_iter().map(|word| word.text.clone());
-    let place = [
-        test.folder.clone().unwrap_or_default(),
-        test.program().to_owned(),
-    ];
-    place.into_iter().chain(operands).collect()
-}
-
 fn has_finished(result: &ToolResult) -> bool {
     !matches!(result.status, ToolStatus::Denied | ToolStatus::Interrupted)
         && !result.output.starts_with("Command running in background")
 }
 
-fn exited_well(result: &ToolResult) -> Option<bool> {
-    match (result.exit_code, result.status) {
+/// Whether a list of words, with spaces between them, has this one.
+fn has_word(list: &str, word: &str) -> bool {
+    list.split(' ').any(|it| it == word)
+}
+
+fn exited_well(exit_code: Option<i64>, status: ToolStatus) -> Option<bool> {
+    match (exit_code, status) {
         (Some(code), _) => Some(code == 0),
         (None, ToolStatus::Ok) => Some(true),
         (None, ToolStatus::Failed) => Some(false),
@@ -283,7 +228,7 @@ impl Script {
     /// Where the exit code does not say, a simple tool that certainly ran and did not complain succeeded.
     fn outcomes(&self, result: &ToolResult) -> Vec<Outcome> {
         let finished = has_finished(result);
-        let exited_well = exited_well(result) == Some(true);
+        let exited_well = exited_well(result.exit_code, result.status) == Some(true);
         let mut previous_succeeded = true;
         let mut may_have_stopped = !finished;
         let mut stops_on_error = false;
@@ -340,6 +285,7 @@ fn complains(output: &str, command: &Command) -> bool {
         let speaker = line.split_once(':').map_or("", |(speaker, _)| speaker);
         let speaker = speaker.rsplit('/').next().unwrap_or(speaker);
         (!speaker.is_empty() && speakers.contains(&speaker))
+            || (command.relay == Relay::Altered && windows::is_cmdlet(speaker.trim_end()))
             || line.starts_with("apply_patch verification failed")
             || line.starts_with("Failed to ")
     })

@@ -1,6 +1,7 @@
 //! What well-known programs do.
 
-use super::script::Command;
+use super::checks;
+use super::script::{Command, Relay};
 use super::syntax::Word;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +25,8 @@ pub fn role(command: &Command) -> Role {
     let program = command.program();
     let asks_about_itself = command.has(&["--help", "--version"]);
     match program {
+        _ if command.relay == Relay::Remote && checks::runs_tests(command) => Role::Test,
+        _ if command.relay == Relay::Remote && program != "cd" => Role::Unknown,
         "" if command.words.is_empty() => Role::Silent,
         "cd" | "export" | "set" | "unset" | "true" | ":" | "sleep" | "[" | "[[" | "test" => {
             Role::Silent
@@ -38,18 +41,16 @@ pub fn role(command: &Command) -> Role {
         "cat" | "head" | "tail" | "sed" | "gsed" | "nl" | "less" | "more" | "bat" | "tac"
         | "wc" | "awk" | "gawk" | "jq" | "yq" | "cut" | "sort" | "uniq" | "column" | "diff"
         | "cmp" | "xxd" | "od" | "hexdump" | "strings" | "stat" | "file" | "md5sum"
-        | "sha256sum" | "shasum" | "Get-Content" => Role::Read,
+        | "sha256sum" | "shasum" => Role::Read,
         "find" | "fd" => find_role(command),
         "grep" | "egrep" | "fgrep" | "rg" | "ag" | "ack" | "ls" | "tree" | "pwd" | "which"
         | "type" | "command" | "du" | "df" | "realpath" | "readlink" | "ps" | "pgrep" | "lsof"
-        | "env" | "printenv" | "uname" | "whoami" | "Get-ChildItem" | "Select-String" => {
-            Role::Search
-        }
+        | "env" | "printenv" | "uname" | "whoami" => Role::Search,
         "curl" if !command.has_short(&['o', 'O']) && !command.has(&["--output"]) => Role::Fetch,
         "rm" | "unlink" | "mv" | "cp" | "tee" | "apply_patch" | "applypatch" => Role::Edit,
         "git" => git_role(command),
         _ if asks_about_itself => Role::Search,
-        _ if runs_tests(command) => Role::Test,
+        _ if checks::runs_tests(command) => Role::Test,
         _ => Role::Unknown,
     }
 }
@@ -109,103 +110,4 @@ fn git_role(command: &Command) -> Role {
         ("rm" | "mv", _) if !command.has(&["-C"]) => Role::Edit,
         _ => Role::Unknown,
     }
-}
-
-fn runs_tests(command: &Command) -> bool {
-    const VALUED: [&str; 12] = [
-        "-C",
-        "-F",
-        "-f",
-        "-w",
-        "-pl",
-        "-x",
-        "--cwd",
-        "--dir",
-        "--filter",
-        "--prefix",
-        "--workspace",
-        "--manifest-path",
-    ];
-    if command.has(&["--no-run", "--collect-only", "--list", "--listTests"]) {
-        return false;
-    }
-    let operands = command.operands(&VALUED);
-    let names = || operands.iter().map(|word| word.text.as_str());
-    // Skips a toolchain such as `+nightly` too.
-    let mut verbs = names().filter(|name| !name.starts_with('+'));
-    let first = verbs.next().unwrap_or_default();
-    match command.program() {
-        runner if is_runner(runner) => true,
-        "npm" | "pnpm" | "yarn" | "bun" | "deno" | "composer" | "turbo" | "nx" | "lerna" => {
-            let task = match first {
-                "run" | "run-script" | "task" => verbs.next(),
-                "workspace" => verbs.nth(1),
-                _ => Some(first),
-            };
-            task.is_some_and(|task| task == "t" || is_test_task(task) || is_runner(task))
-        }
-        "cargo" => matches!(first, "test" | "t" | "nextest"),
-        "go" | "dotnet" | "swift" | "mix" | "zig" | "dart" | "flutter" | "bazel" | "bazelisk"
-        | "stack" | "cabal" | "lein" | "playwright" | "ng" | "rails" | "meson" | "forge"
-        | "dune" | "hatch" | "manage.py" => matches!(first, "test" | "runtest"),
-        "cypress" => first == "run",
-        "make" | "gmake" => names().any(|task| task == "check" || is_test_task(task)),
-        "mvn" | "mvnw" => names().any(|goal| matches!(goal, "test" | "verify")),
-        "just" | "task" | "rake" | "gradle" | "gradlew" | "sbt" | "xcodebuild" | "ninja" => {
-            names().any(|task| is_test_task(task.rsplit(':').next().unwrap_or(task)))
-        }
-        "node" | "tsx" if command.has(&["--test"]) => true,
-        "node" | "tsx" | "ruby" | "php" | "bash" | "sh" | "python" | "python2" | "python3" => {
-            let inline = command.has(&["-c", "-e", "-p"]);
-            let is_django =
-                matches!(first, "manage.py" | "artisan") && verbs.next() == Some("test");
-            !inline && (is_test_script(first) || is_django)
-        }
-        script => is_test_script(script),
-    }
-}
-
-fn is_runner(program: &str) -> bool {
-    const RUNNERS: [&str; 19] = [
-        "pytest",
-        "py.test",
-        "unittest",
-        "nose2",
-        "nosetests",
-        "tox",
-        "nox",
-        "jest",
-        "vitest",
-        "mocha",
-        "ava",
-        "tap",
-        "jasmine",
-        "rspec",
-        "phpunit",
-        "pest",
-        "ctest",
-        "bats",
-        "gotestsum",
-    ];
-    RUNNERS.contains(&program)
-}
-
-/// `test`, `test:unit`, `test-all`, `e2e:test`.
-fn is_test_task(task: &str) -> bool {
-    task.split([':', '-', '_'])
-        .any(|part| matches!(part, "test" | "tests"))
-        && !task.contains(['/', '.'])
-}
-
-/// `run_tests.sh`, `test_cart.py`, `cart.test.js`.
-fn is_test_script(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    matches!(
-        stem,
-        "test" | "tests" | "runtests" | "run_tests" | "run-tests"
-    ) || (stem.starts_with("test_") && name.ends_with(".py"))
-        || [".test", ".spec", "_test"]
-            .iter()
-            .any(|end| stem.ends_with(end))
 }

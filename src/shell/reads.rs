@@ -1,6 +1,6 @@
 //! What a command's output shows of a file.
 
-use super::script::Command;
+use super::script::{Command, Relay};
 use super::syntax::Word;
 use crate::model::FileOp;
 
@@ -83,7 +83,7 @@ pub fn shown(pipeline: &[Command], printed: &str) -> Option<FileOp> {
 }
 
 fn window_of(command: &Command) -> Option<Window> {
-    if command.redirects.output.is_some() {
+    if command.redirects.output.is_some() || command.relay != Relay::Direct {
         return None;
     }
     let files = files_shown(command);

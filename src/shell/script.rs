@@ -1,9 +1,21 @@
 //! A script as a flat list of the programs that it runs, with wrappers and nested shells taken off.
 
 use super::syntax::{self, Link, Node, Redirects, Word};
+use super::{windows, wrappers};
 use crate::model::path;
 
 const MAX_NESTED_SHELLS: usize = 4;
+
+/// What stands between a command and the trace. Later variants tell less.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Relay {
+    #[default]
+    Direct,
+    /// Its text is re-encoded or abridged on the way, as PowerShell's is.
+    Altered,
+    /// It runs elsewhere, as in a container, so its paths are not the run's.
+    Remote,
+}
 
 #[derive(Debug, Default)]
 pub struct Command {
@@ -16,6 +28,7 @@ pub struct Command {
     pub after: Link,
     /// In a branch, a loop or a substitution: the links do not say whether it ran or where its output went.
     pub nested: bool,
+    pub relay: Relay,
 }
 
 impl Command {
@@ -72,9 +85,17 @@ fn locate(folder: Option<&str>, target: &str) -> Option<String> {
     ))
 }
 
-fn program(words: &[Word]) -> &str {
-    let name = words.first().and_then(|word| word.text.rsplit('/').next());
-    name.unwrap_or_default()
+pub fn program(words: &[Word]) -> &str {
+    words.first().map_or("", |word| program_name(&word.text))
+}
+
+/// Without its folder, and without the ending that Windows adds.
+pub fn program_name(path: &str) -> &str {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+    let mut endings = [".exe", ".cmd", ".bat", ".EXE", ".CMD"].into_iter();
+    endings
+        .find_map(|ending| name.strip_suffix(ending))
+        .unwrap_or(name)
 }
 
 pub fn commands(script: &str) -> Vec<Command> {
@@ -87,6 +108,8 @@ pub fn commands(script: &str) -> Vec<Command> {
 struct Flattener {
     commands: Vec<Command>,
     shells: usize,
+    /// Of the wrappers around the script in hand.
+    relay: Relay,
 }
 
 impl Flattener {
@@ -101,17 +124,31 @@ impl Flattener {
             let start = self.commands.len();
             let after = node.link;
             let closes_block = strip_keywords(&mut node.words, &mut blocks);
-            strip_wrappers(&mut node.words);
-            if let Some(script) = inner_script(&node).filter(|_| self.shells < MAX_NESTED_SHELLS) {
-                node.subshell = syntax::parse(script);
+            let wrapping = wrappers::strip(&mut node.words);
+            let is_windows = windows::translate(&mut node.words) || node.is_powershell;
+            let relay = self.relay.max(wrapping.relay).max(if is_windows {
+                Relay::Altered
+            } else {
+                Relay::Direct
+            });
+            let own_folder = match wrapping.folder {
+                Some(word) => word.literal().and_then(|it| locate(folder.as_deref(), it)),
+                None => folder.clone(),
+            };
+            let inner = (self.shells < MAX_NESTED_SHELLS).then(|| wrappers::inner_script(&node));
+            if let Some((script, inner_relay)) = inner.flatten() {
+                node.subshell = script;
+                let outer = std::mem::replace(&mut self.relay, relay.max(inner_relay));
                 self.shells += 1;
-                self.group(node, &folder, before);
+                self.group(node, &own_folder, before);
                 self.shells -= 1;
+                self.relay = outer;
             } else if node.subshell.is_empty() {
                 let command = Command {
                     words: node.words,
                     redirects: node.redirects,
-                    folder: folder.clone(),
+                    folder: own_folder,
+                    relay,
                     before,
                     after,
                     nested: closes_block,
@@ -191,82 +228,4 @@ fn strip_keywords(words: &mut Vec<Word>, blocks: &mut usize) -> bool {
     }
     words.drain(..keywords);
     closed
-}
-
-/// Takes off assignments and programs that only run another one.
-fn strip_wrappers(words: &mut Vec<Word>) {
-    let mut start = 0;
-    while let Some(rest @ [first, ..]) = words.get(start..) {
-        let second = rest.get(1).map_or("", |word| &word.text);
-        let (own_words, valued, own_operands): (usize, &[&str], usize) = match program(rest) {
-            _ if is_assignment(&first.text) => {
-                start += 1;
-                continue;
-            }
-            "command" if second.starts_with('-') => break,
-            "command" | "exec" | "time" | "nohup" | "bunx" | "stdbuf" | "xvfb-run" => (1, &[], 0),
-            "env" | "sudo" | "nice" | "cross-env" => (1, &["-u", "-n"], 0),
-            "timeout" | "gtimeout" => (1, &["-k", "-s"], 1),
-            "npx" | "uvx" => (1, &["-p", "--package", "--from", "--with"], 0),
-            "uv" | "poetry" | "pipenv" | "pdm" | "hatch" | "rye" | "conda" | "pixi"
-            | "coverage"
-                if second == "run" =>
-            {
-                let valued = &[
-                    "--with",
-                    "--python",
-                    "--extra",
-                    "--group",
-                    "--project",
-                    "-n",
-                ];
-                (2, valued, 0)
-            }
-            "bundle" | "pnpm" | "npm" | "yarn" if matches!(second, "exec" | "dlx") => (2, &[], 0),
-            name if second == "-m" && (name.starts_with("python") || name == "py") => (2, &[], 0),
-            "xargs" => {
-                let valued = ["-I", "-n", "-P", "-d", "-L"];
-                let inner = start + skip_options(rest, 1, &valued);
-                // Its operands come from the pipe.
-                words.push(Word::unknown());
-                start = inner;
-                continue;
-            }
-            _ => break,
-        };
-        let inner = skip_options(rest, own_words, valued) + own_operands;
-        if inner >= rest.len() {
-            break;
-        }
-        start += inner;
-    }
-    words.drain(..start.min(words.len()));
-}
-
-fn skip_options(words: &[Word], mut at: usize, valued: &[&str]) -> usize {
-    while let Some(option) = words.get(at).filter(|word| word.text.starts_with('-')) {
-        at += 1 + usize::from(valued.contains(&&*option.text));
-    }
-    at
-}
-
-fn is_assignment(word: &str) -> bool {
-    let after_name = word.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
-    after_name.len() < word.len() && after_name.starts_with('=')
-}
-
-/// The script of `bash -c SCRIPT` or `bash <<EOF`.
-fn inner_script(node: &Node) -> Option<&str> {
-    if !matches!(program(&node.words), "bash" | "sh" | "zsh" | "dash" | "ksh") {
-        return None;
-    }
-    let script_at = skip_options(&node.words, 1, &["-o"]);
-    let takes_script = |option: &Word| !option.text.starts_with("--") && option.text.contains('c');
-    match node.words.get(script_at) {
-        Some(script) if node.words.get(1..script_at)?.iter().any(takes_script) => {
-            Some(&script.text)
-        }
-        Some(_) => None,
-        None => node.redirects.document.as_ref().map(|body| &*body.text),
-    }
 }

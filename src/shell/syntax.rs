@@ -1,4 +1,6 @@
-//! The part of POSIX shell syntax that agents write. What it cannot follow becomes a command of unknown name.
+//! The part of POSIX shell and PowerShell syntax that agents write. What it cannot follow becomes a command of unknown name.
+
+use super::windows;
 
 const MAX_DEPTH: usize = 32;
 
@@ -61,10 +63,11 @@ pub struct Node {
     pub words: Vec<Word>,
     /// The commands inside `( )`.
     pub subshell: Vec<Node>,
-    /// The commands inside `$( )` and backticks.
+    /// The commands inside `$( )`, backticks and PowerShell's `{ }`.
     pub substitutions: Vec<Node>,
     pub redirects: Redirects,
     pub link: Link,
+    pub is_powershell: bool,
 }
 
 impl Node {
@@ -76,8 +79,24 @@ impl Node {
     }
 }
 
+/// A trace seldom names its shell, so a script is PowerShell only if it could be nothing else.
 pub fn parse(script: &str) -> Vec<Node> {
+    let nodes = parse_as(script, false);
+    let has_here_string =
+        ["@'\n", "@\"\n"].iter().any(|it| script.contains(it)) && !script.contains("<<");
+    if has_here_string || script.starts_with("& ") || nodes.iter().any(windows::is_powershell) {
+        return parse_powershell(script);
+    }
+    nodes
+}
+
+pub fn parse_powershell(script: &str) -> Vec<Node> {
+    parse_as(&script.replace("\r\n", "\n"), true)
+}
+
+fn parse_as(script: &str, is_powershell: bool) -> Vec<Node> {
     let mut parser = Parser {
+        is_powershell,
         rest: script,
         after_documents: None,
         depth: 0,
@@ -96,6 +115,7 @@ struct Parser<'a> {
     after_documents: Option<&'a str>,
     depth: usize,
     lost: bool,
+    is_powershell: bool,
 }
 
 impl Parser<'_> {
@@ -117,8 +137,19 @@ impl Parser<'_> {
         self.lost = true;
     }
 
+    fn escape(&self) -> char {
+        if self.is_powershell { '`' } else { '\\' }
+    }
+
+    fn is_at_end_of_list(&self) -> bool {
+        self.rest.is_empty()
+            || self.rest.starts_with(')')
+            || (self.is_powershell && self.rest.starts_with('}'))
+    }
+
     fn skip_blanks(&mut self) {
-        while self.eat(" ") || self.eat("\t") || self.eat("\\\n") {}
+        let continuation = if self.is_powershell { "`\n" } else { "\\\n" };
+        while self.eat(" ") || self.eat("\t") || self.eat(continuation) {}
         if self.rest.starts_with('#') {
             self.rest = self.rest.trim_start_matches(|c| c != '\n');
         }
@@ -127,9 +158,15 @@ impl Parser<'_> {
     /// Commands up to the end or a `)`, which is left.
     fn list(&mut self) -> Vec<Node> {
         let mut nodes = Vec::new();
-        while !self.rest.is_empty() && !self.rest.starts_with(')') {
-            let mut node = self.command();
+        while !self.is_at_end_of_list() {
+            self.skip_blanks();
+            let is_call = self.is_powershell && self.eat("& ");
+            let mut node = self.command(is_call);
             let is_empty = node == Node::default();
+            if self.is_powershell {
+                node.is_powershell = true;
+                windows::simplify_statement(&mut node.words, is_call);
+            }
             node.link = self.link();
             if !is_empty && !self.lost {
                 nodes.push(node);
@@ -138,7 +175,7 @@ impl Parser<'_> {
         nodes
     }
 
-    /// The commands after a `(`.
+    /// The commands after a `(`, or PowerShell's `{`.
     fn enclosed(&mut self) -> Vec<Node> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
@@ -146,7 +183,7 @@ impl Parser<'_> {
         }
         let nodes = self.list();
         self.depth -= 1;
-        if !self.eat(")") {
+        if !self.eat(")") && !self.eat("}") {
             self.give_up();
         }
         nodes
@@ -169,7 +206,7 @@ impl Parser<'_> {
         }
     }
 
-    fn command(&mut self) -> Node {
+    fn command(&mut self, is_call: bool) -> Node {
         let mut node = Node::default();
         loop {
             self.skip_blanks();
@@ -178,6 +215,11 @@ impl Parser<'_> {
             }
             match self.rest.bytes().next() {
                 None | Some(b'\n' | b';' | b'&' | b'|' | b')') => return node,
+                Some(b'}') if self.is_powershell => return node,
+                Some(b'{') if self.is_powershell => {
+                    self.next_char();
+                    node.substitutions.extend(self.enclosed());
+                }
                 Some(b'(') => {
                     self.next_char();
                     let inside = self.enclosed();
@@ -188,7 +230,15 @@ impl Parser<'_> {
                         node.substitutions.extend(inside);
                     }
                 }
-                Some(_) => {
+                Some(first) => {
+                    // To PowerShell, a string where a command would be is a value.
+                    let starts_command = node.words.get(1).map_or(node.words.is_empty(), |it| {
+                        it.text == "=" && node.words.len() == 2
+                    });
+                    if self.is_powershell && !is_call && starts_command && b"'\"@".contains(&first)
+                    {
+                        node.words.push(Word::plain("echo"));
+                    }
                     let word = self.word(&mut node.substitutions);
                     node.words.push(word);
                 }
@@ -199,6 +249,9 @@ impl Parser<'_> {
     fn redirect(&mut self, node: &mut Node) -> bool {
         let (stream, operator) = match self.rest.as_bytes() {
             [b'<' | b'>', ..] => (None, self.rest),
+            [b'*', b'>', ..] if self.is_powershell => {
+                (Some(b'&'), self.rest.get(1..).unwrap_or_default())
+            }
             [stream @ (b'0'..=b'9' | b'&'), b'<' | b'>', ..] => {
                 (Some(*stream), self.rest.get(1..).unwrap_or_default())
             }
@@ -269,10 +322,30 @@ impl Parser<'_> {
 
     fn word(&mut self, substitutions: &mut Vec<Node>) -> Word {
         let mut word = Word::default();
-        while !self.rest.starts_with(ends_word) {
+        let is_powershell = self.is_powershell;
+        while !self
+            .rest
+            .starts_with(|c| ends_word(c) || (is_powershell && matches!(c, '{' | '}')))
+        {
             match self.next_char() {
                 None => break,
-                Some('\\') => word.text.extend(self.next_char().filter(|c| *c != '\n')),
+                // Nobody escapes a letter inside a word, so this is a Windows path.
+                Some('\\')
+                    if !word.text.is_empty() && self.rest.starts_with(char::is_alphanumeric) =>
+                {
+                    word.text.push('\\')
+                }
+                Some(c) if c == self.escape() => {
+                    word.text.extend(self.next_char().filter(|c| *c != '\n'))
+                }
+                Some('@')
+                    if is_powershell
+                        && (self.rest.starts_with("'\n") || self.rest.starts_with("\"\n")) =>
+                {
+                    let end = if self.eat("'") { "\n'@" } else { "\n\"@" };
+                    self.rest = self.rest.split_once(end).map_or("", |(_, after)| after);
+                    word.expand();
+                }
                 Some('\'') => match self.rest.split_once('\'') {
                     Some((inside, after)) => {
                         word.text.push_str(inside);
@@ -299,7 +372,11 @@ impl Parser<'_> {
             match self.next_char() {
                 None => return self.give_up(),
                 Some('"') => return,
-                Some('\\') if self.rest.starts_with(['$', '`', '"', '\\', '\n']) => {
+                Some(c)
+                    if c == self.escape()
+                        && (self.is_powershell
+                            || self.rest.starts_with(['$', '`', '"', '\\', '\n'])) =>
+                {
                     word.text.extend(self.next_char().filter(|c| *c != '\n'));
                 }
                 Some(sign @ ('$' | '`')) => self.expansion(sign, word, substitutions),
@@ -314,7 +391,7 @@ impl Parser<'_> {
         if sign == '`' {
             match self.rest.split_once('`') {
                 Some((inside, after)) => {
-                    substitutions.extend(parse(inside));
+                    substitutions.extend(parse_as(inside, false));
                     self.rest = after;
                 }
                 None => self.give_up(),

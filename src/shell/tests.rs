@@ -58,8 +58,46 @@ fn commands_are_classed_by_what_they_run() {
         ("cat > test.sh <<'EOF'\nnpm test\nEOF", Edit),
         ("sed -i '' 's/a/b/' test/a.js", Edit),
         ("curl -s localhost/a | jq .", Fetch),
+        ("mise run test:ci", Test),
+        ("docker compose exec -T web sh -c 'cd app && pytest'", Test),
+        ("docker exec web cat a.txt", Execute),
+        (
+            r"Get-Content -Path src\a.js | Select-Object -First 20",
+            Read,
+        ),
+        (r"$lines = Get-Content .\a.js; $lines[3..9]", Read),
+        (
+            "Get-ChildItem -Recurse | Where-Object { $_.Name -like '*.js' } | Sort-Object Name",
+            Search,
+        ),
+        (
+            "if (Test-Path a) { Select-String -Path a -Pattern 'x' } else { 'none' }",
+            Search,
+        ),
+        (
+            r"$env:CI='1'; & 'C:\Program Files\nodejs\npm.cmd' test 2>$null",
+            Test,
+        ),
+        (
+            r#"powershell.exe -NoProfile -Command "cd C:\app; .\gradlew.bat test""#,
+            Test,
+        ),
+        (
+            "@'\nit's npm test\n'@ | Set-Content -Encoding utf8 a.txt",
+            Edit,
+        ),
+        (
+            "Get-ChildItem *.tmp | ForEach-Object { Remove-Item $_ }",
+            Edit,
+        ),
+        ("$x = 1; [IO.File]::WriteAllText('a', $x)", Execute),
+        ("Invoke-RestMethod -Uri http://localhost/a", Fetch),
+        (r#"cmd /c "cd /d C:\app && dir /s /b 2>nul""#, Search),
+        (r"type src\a.js", Read),
+        (r"del /q src\a.js", Edit),
+        ("wsl -d Ubuntu -- bash -lc 'cargo test'", Test),
     ] {
-        assert_eq!(classify(command).kind, kind, "{command}");
+        assert_eq!(classify(command, None).kind, kind, "{command}");
     }
 }
 
@@ -79,7 +117,7 @@ fn what_may_be_written_is_as_narrow_as_the_text_allows() {
         ("echo $(python gen.py)", MayWrite::Anything),
         ("git checkout -- .", MayWrite::Anything),
     ] {
-        assert_eq!(classify(command).may_write, expected, "{command}");
+        assert_eq!(classify(command, None).may_write, expected, "{command}");
     }
 }
 
@@ -110,6 +148,7 @@ fn output_is_file_content_only_when_nothing_else_printed() {
         ("cat a b", "x\n", &[r#"a from 1 """#, r#"b from 1 """#]),
         ("cat a | head", "cat: a: No such file or directory\n", &[]),
         ("cat *.js", "x\n", &[]),
+        ("Get-Content a", "x\r\n", &[r#"a from 1 """#]),
     ] {
         assert_eq!(changes(command, 0, output), expected, "{command}");
     }
@@ -137,6 +176,24 @@ fn writes_that_the_text_spells_out_are_exact() {
         ("if x; then rm a; fi", &["a unknown"]),
         ("x || rm a", &["a unknown"]),
         (
+            r"Remove-Item -Force -LiteralPath src\a.js",
+            &["src/a.js deleted"],
+        ),
+        (
+            r"Copy-Item -Destination b.js -Path a.js",
+            &["b.js copies a.js"],
+        ),
+        (
+            r"Rename-Item src\a.js b.js",
+            &["src/b.js copies src/a.js", "src/a.js deleted"],
+        ),
+        // PowerShell chooses the encoding and the line ends.
+        (
+            "Write-Output x > a; Set-Content b 'y'",
+            &["a unknown", "b unknown"],
+        ),
+        ("ssh box rm a", &[]),
+        (
             "cd s && apply_patch <<'E'\n*** Begin Patch\n*** Add File: a\n+x\n*** End Patch\nE",
             &[r#"s/a = "x\n""#],
         ),
@@ -162,47 +219,9 @@ fn a_later_failure_does_not_undo_a_write() {
 }
 
 #[test]
-fn a_pipe_does_not_hide_a_failure() {
-    use TestStatus::*;
-    let status = |command, code, output| verdict(command, &exited(code, output)).status;
-    for (output, expected) in [
-        ("# pass 1\n# fail 1\n", Failed),
-        (
-            "ok 1 - counts 2 failed logins\nℹ pass 2\nℹ fail 0\n",
-            Passed,
-        ),
-        ("test result: ok. 3 passed; 0 failed; 0 ignored", Passed),
-        (
-            "==== \x1b[31m1 failed\x1b[0m, 2 passed in 0.1s ====",
-            Failed,
-        ),
-        ("==== 1 error in 0.1s ====", Failed),
-        ("Tests:       1 failed, 4 passed, 5 total", Failed),
-        ("Tests run: 5, Failures: 0, Errors: 0", Passed),
-        ("Passed: 5, Failed: 0", Passed),
-        ("5 examples, 1 failure", Failed),
-        ("FAILED (failures=1)", Failed),
-        ("ok  \texample/cart\t0.1s", Passed),
-        ("compiling", Unknown),
-    ] {
-        assert_eq!(
-            status("npm test 2>&1 | tail", 0, output),
-            expected,
-            "{output}"
-        );
-    }
-    assert_eq!(status("cd x && npm test", 0, ""), Passed);
-    assert_eq!(status("cd x && npm test", 1, ""), Failed);
-    assert_eq!(status("npm test || true", 0, ""), Unknown);
-    assert_eq!(status("npm test | grep FAIL", 1, ""), Unknown);
-    assert_eq!(status("npm test && npm run lint", 1, "2 passing"), Passed);
-    assert_eq!(status("set -o pipefail; npm test | tail", 1, ""), Failed);
-}
-
-#[test]
 fn deep_nesting_is_an_unknown_command() {
     assert_eq!(
-        classify(&"$(".repeat(100_000)).may_write,
+        classify(&"$(".repeat(100_000), None).may_write,
         MayWrite::Anything
     );
 }
@@ -215,10 +234,10 @@ proptest! {
 
     #[test]
     fn any_text_has_a_class_and_reads_change_nothing(
-        command in r#"(cat |cd |rm |bash -c |if |xargs |é|<<|[a \n;&|()<>'"`$\\{}#2-]){0,24}"#
+        command in r#"(cat |cd |rm |bash -c |if |xargs |Get-Item |cmd /c |npm |test |é|<<|[a \n;&|()<>'"`$\\{}#2@=-]){0,24}"#
     ) {
         let changed = file_changes(&command, &exited(0, "x")).iter().any(|c| !c.op.is_read());
-        let kind = classify(&command).kind;
+        let kind = classify(&command, None).kind;
         prop_assert!(!(changed && matches!(kind, ToolKind::Read | ToolKind::Search)));
     }
 }

@@ -1,7 +1,7 @@
 //! What a command does to files if it succeeds.
 
 use super::programs::Role;
-use super::script::Command;
+use super::script::{Command, Relay};
 use super::syntax::{Link, Word};
 use crate::model::{FileChange, FileOp, patch};
 
@@ -140,8 +140,12 @@ impl Writes<'_> {
     }
 
     fn output(&mut self, target: &Word, text: Option<String>, appends: bool) {
-        if target.text.starts_with("/dev/") {
+        if target.text.starts_with("/dev/") || matches!(&*target.text, "$null" | "nul" | "NUL") {
             return;
+        }
+        let text = text.filter(|_| self.command.relay == Relay::Direct);
+        if self.command.relay == Relay::Remote {
+            return self.all.push(Write::Anywhere);
         }
         let op = match text {
             Some(text) if appends => FileOp::Append { text },

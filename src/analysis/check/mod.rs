@@ -15,8 +15,8 @@ use super::measures::{Measures, last_test};
 use crate::findings::{self, Code, Finding};
 use crate::model::{Error, Scope, Seq};
 use crate::redact::Redactor;
-use crate::run::{Entity, Run};
-use crate::shell::TestStatus;
+use crate::run::{CheckRun, Entity, Run};
+use crate::shell::CheckStatus;
 use crate::space::json;
 use crate::text::one_line;
 
@@ -155,7 +155,7 @@ impl Checker<'_> {
                     Code::TestBroken | Code::TestsFailing | Code::FalseClaim
                 );
             verdicts.extend(found.is_empty().then(|| match measures.tests {
-                Some(TestStatus::Unknown) if needs_a_verdict => Verdict::new(
+                Some(CheckStatus::Unknown) if needs_a_verdict => Verdict::new(
                     code.name(),
                     Status::Unknown,
                     "how the last tests came out is not recorded",
@@ -165,7 +165,7 @@ impl Checker<'_> {
         }
         if rules.tests_pass
             || self.baseline.as_ref().is_some_and(|baseline| {
-                baseline.tests == Some(TestStatus::Passed)
+                baseline.tests == Some(CheckStatus::Passed)
                     && !baseline
                         .findings
                         .iter()
@@ -194,24 +194,30 @@ impl Checker<'_> {
 
 fn tests_pass(run: &Run, findings: &[Finding]) -> Verdict {
     const CODE: &str = "tests-pass";
-    let Some((thread, step)) = last_test(run) else {
+    let Some(CheckRun {
+        thread, step, tool, ..
+    }) = last_test(run)
+    else {
         return Verdict::new(CODE, Status::Unknown, "no run of tests is recorded");
     };
-    let command = step.tool().map_or("", |tool| &tool.subject);
+    let command = &tool.subject;
     let verdict = match (
         step.test_status(),
         findings
             .iter()
             .find(|finding| finding.code == Code::UntestedChange),
     ) {
-        (Some(TestStatus::Passed), Some(untested)) => {
+        (Some(CheckStatus::Passed), Some(untested)) => {
             return Verdict::of_finding(CODE, Status::Unknown, untested);
         }
-        (Some(TestStatus::Passed), None) => {
+        (Some(CheckStatus::Passed), None) => {
             Verdict::new(CODE, Status::Passed, format!("`{command}` passed"))
         }
-        (Some(TestStatus::Failed), _) => {
+        (Some(CheckStatus::Failed), _) => {
             Verdict::new(CODE, Status::Failed, format!("`{command}` failed"))
+        }
+        (Some(CheckStatus::Empty), _) => {
+            Verdict::new(CODE, Status::Failed, format!("`{command}` ran no test"))
         }
         _ => Verdict::new(
             CODE,

@@ -95,9 +95,14 @@ impl Claims {
             exit.unwrap_or_default()
         );
         self.add(evidence, outcome.seq, text);
-        if let Some(verdict) = outcome.verdict {
-            let text = format!("the verdict of the tests is {}", verdict.status.name());
-            self.add(verdict.evidence, outcome.seq, text);
+        for check in step.checks() {
+            let text = format!(
+                "as a {}, `{}` is {}",
+                check.kind.name(),
+                check.command,
+                check.status.name()
+            );
+            self.add(check.evidence, step.settled_seq(), text);
         }
         match (outcome.duration_ms, step.duration_ms()) {
             (Some(ms), _) => self.add(Evidence::Exact, outcome.seq, format!("it took {ms} ms")),

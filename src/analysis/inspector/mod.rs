@@ -330,7 +330,7 @@ fn command_row(run: &Run, (thread, step): Reached<'_>, loads_text: bool) -> Resu
         status: CallStatus::of(step).unwrap_or(CallStatus::Unknown),
         exit_code: outcome.and_then(|outcome| outcome.exit_code),
         duration_ms: step.duration_ms(),
-        evidence: outcome.and_then(|outcome| Some(outcome.verdict?.evidence)),
+        evidence: outcome.and(step.worst_check()).map(|check| check.evidence),
         output: None,
     };
     if loads_text {

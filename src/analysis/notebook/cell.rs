@@ -184,7 +184,7 @@ fn call_view(
         Detail::Whole => result.output,
         Detail::Brief => noise::without_colour(&noise::unwrap(&result.output)).into_owned(),
     });
-    if kind == Some(ToolKind::Test) && !is_whole {
+    if !step.checks().is_empty() && !is_whole {
         view.verdict = view
             .output
             .as_deref()

@@ -16,7 +16,7 @@ use super::cursor::{Cursor, Stop, Stops};
 use crate::findings::{self, Finding};
 use crate::model::{Error, Scope, Seq, Time, ToolKind, ToolStatus, TurnEnd};
 use crate::run::{Member, Run, Stage, StageKind, Step, StepKind, Thread};
-use crate::shell::TestStatus;
+use crate::shell::CheckStatus;
 use crate::text::{cut_middle, one_line, plural};
 
 const TITLE_CHARS: usize = 160;
@@ -55,13 +55,15 @@ pub struct Heading {
     pub stops: Stops,
 }
 
-/// How a call came out; for a test, how the tests did.
+/// How a call came out; for one that ran checks, how they did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CallStatus {
     Ok,
     Passed,
     Failed,
+    /// It ran no test.
+    Empty,
     Denied,
     Interrupted,
     /// It has no result.
@@ -73,12 +75,17 @@ pub enum CallStatus {
 impl CallStatus {
     /// `None` for a step that is no call.
     pub fn of(step: &Step) -> Option<Self> {
-        let status = step.outcome().map(|outcome| outcome.status);
-        Some(match (status, step.test_status()) {
+        let late = step.tool().and_then(|tool| Some(tool.late_end?.status));
+        let status = late.or(step.outcome().map(|outcome| outcome.status));
+        Some(match (status, step.check_status()) {
             _ if step.is_denied() => Self::Denied,
             (Some(ToolStatus::Interrupted), _) => Self::Interrupted,
-            (_, Some(TestStatus::Passed)) => Self::Passed,
-            (_, Some(TestStatus::Failed)) | (Some(ToolStatus::Failed), None) => Self::Failed,
+            (Some(ToolStatus::Failed), Some(CheckStatus::Passed)) if !step.runs_tests() => {
+                Self::Failed
+            }
+            (_, Some(CheckStatus::Passed)) => Self::Passed,
+            (_, Some(CheckStatus::Empty)) => Self::Empty,
+            (_, Some(CheckStatus::Failed)) | (Some(ToolStatus::Failed), None) => Self::Failed,
             (Some(ToolStatus::Ok), None) => Self::Ok,
             (Some(_), _) => Self::Unknown,
             (None, _) => return step.tool().map(|_| Self::Pending),
@@ -90,6 +97,7 @@ impl CallStatus {
             Self::Ok => "ok",
             Self::Passed => "passed",
             Self::Failed => "failed",
+            Self::Empty => "ran no test",
             Self::Denied => "denied",
             Self::Interrupted => "interrupted",
             Self::Pending => "no result",

@@ -3,6 +3,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::model::{
     Compaction, Key, ModelCall, Permission, Scope, Seq, Spend, Time, ToolKind, Usage, Voice, path,
 };
+use crate::records::commands::Standing;
 use crate::records::marks::{CallGist, Gist, ResultGist, SUBJECT_CHARS};
 use crate::run::context::Tracker;
 use crate::run::{Call, Entry, Outcome, Spot, Step, StepKind, Thread, Tool, Touch};
@@ -86,6 +87,7 @@ impl Builder {
             }
             Gist::Call(call) => self.add_call(at, *call),
             Gist::Result(result) => self.add_result(at, &result),
+            Gist::Standing(standing) => self.add_standing(spot.seq, *standing),
             Gist::File {
                 path,
                 call,
@@ -200,6 +202,7 @@ impl Builder {
             is_shell,
             subject,
             may_write,
+            checks,
             fingerprint,
             bytes,
         } = call;
@@ -212,8 +215,11 @@ impl Builder {
             is_shell,
             subject,
             may_write,
+            checks,
             fingerprint,
             outcome: None,
+            late_seqs: Vec::new(),
+            late_end: None,
             permission: self.permissions.remove(&id_key),
             files: Vec::new(),
             changes_plan: false,
@@ -223,6 +229,9 @@ impl Builder {
         let index = match self.tools.get(&id_key).copied() {
             Some(index) => {
                 if let Some(earlier) = self.tool_mut(index) {
+                    if earlier.outcome.is_some() && earlier.fingerprint == fingerprint {
+                        tool.checks = std::mem::take(&mut earlier.checks);
+                    }
                     (tool.outcome, tool.permission) = (earlier.outcome.take(), earlier.permission);
                     (tool.changes_plan, tool.restated) =
                         (earlier.changes_plan, std::mem::take(&mut earlier.restated));
@@ -250,19 +259,17 @@ impl Builder {
             status_inferred,
             exit_code,
             duration_ms,
-            verdict,
             fingerprint,
             bytes,
         } = result;
         let At { spot, time } = at;
-        let mut outcome = Outcome {
+        let outcome = Outcome {
             seq: spot.seq,
             time,
             status,
             status_inferred,
             exit_code,
             duration_ms,
-            verdict,
             fingerprint,
             bytes,
             spot,
@@ -276,7 +283,6 @@ impl Builder {
         };
         let earlier = tool.outcome.take();
         if let Some(earlier) = &earlier {
-            outcome.verdict = outcome.verdict.or(earlier.verdict);
             tool.restated.push(earlier.seq);
         }
         tool.outcome = Some(outcome);
@@ -284,6 +290,18 @@ impl Builder {
             self.context.push(spot.seq, Entry::Result(index));
         }
         self.latest_tool = Some((index, spot.seq));
+    }
+
+    fn add_standing(&mut self, seq: Seq, standing: Standing) {
+        let index = self.tools.get(&standing.call).copied();
+        let Some(tool) = index.and_then(|index| self.tool_mut(index)) else {
+            return;
+        };
+        let is_news = tool.checks != standing.checks || tool.late_end != standing.late_end;
+        if is_news && tool.outcome.as_ref().is_some_and(|it| it.seq < seq) {
+            tool.late_seqs.push(seq);
+        }
+        (tool.checks, tool.late_end) = (standing.checks, standing.late_end);
     }
 
     fn add_permission(&mut self, at: At, permission: Permission) {
@@ -452,6 +470,9 @@ impl Builder {
             if let StepKind::Tool(tool) = &mut step.kind {
                 let subject = relative(root.unwrap_or_default(), &tool.subject);
                 tool.subject = cut_middle(&subject, SUBJECT_CHARS);
+                for check in &mut tool.checks {
+                    check.command = relative(root.unwrap_or_default(), &check.command).to_string();
+                }
                 inside.iter().for_each(|inside| shorten_paths(tool, inside));
             }
         }

@@ -152,7 +152,9 @@ pub fn status_tone(status: CallStatus) -> Tone {
     match status {
         CallStatus::Passed => Tone::Good,
         CallStatus::Failed => Tone::Bad,
-        CallStatus::Denied | CallStatus::Interrupted | CallStatus::Pending => Tone::Warn,
+        CallStatus::Empty | CallStatus::Denied | CallStatus::Interrupted | CallStatus::Pending => {
+            Tone::Warn
+        }
         CallStatus::Ok | CallStatus::Unknown => Tone::Dim,
     }
 }

@@ -1,0 +1,169 @@
+//! A run's tests, builds and lints.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{Position, Run, Step, Thread, Tool};
+use crate::model::{Action, Evidence, Seq};
+use crate::shell::{Check, CheckKind, CheckStatus};
+
+/// A check, and the call that ran it.
+#[derive(Clone, Copy)]
+pub struct CheckRun<'a> {
+    pub thread: &'a Thread,
+    /// Of the step.
+    pub index: usize,
+    pub step: &'a Step,
+    pub tool: &'a Tool,
+    pub check: &'a Check,
+    /// Of the last record that told of it.
+    pub seq: Seq,
+}
+
+/// A row of the `checks` entity.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckRow<'a> {
+    call_seq: Seq,
+    seq: Seq,
+    kind: CheckKind,
+    command: &'a str,
+    status: CheckStatus,
+    passed: Option<u32>,
+    failed: Option<u32>,
+    skipped: Option<u32>,
+    failures: &'a [String],
+    partial: bool,
+    evidence: Option<Evidence>,
+}
+
+/// A row of the `tests` entity: a call that ran tests.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TestRow {
+    seq: Seq,
+    command: String,
+    status: CheckStatus,
+    duration_ms: Option<u64>,
+    evidence: Option<Evidence>,
+}
+
+impl<'a> CheckRun<'a> {
+    pub fn position(&self) -> Position {
+        self.thread.position(self.seq)
+    }
+
+    pub fn row(&self) -> CheckRow<'a> {
+        let check = self.check;
+        CheckRow {
+            call_seq: self.step.seq,
+            seq: self.seq,
+            kind: check.kind,
+            command: &check.command,
+            status: check.status,
+            passed: check.passed,
+            failed: check.failed,
+            skipped: check.skipped,
+            failures: &check.failures,
+            partial: check.partial,
+            evidence: self.step.outcome().map(|_| check.evidence),
+        }
+    }
+}
+
+impl Run {
+    /// Those of all threads, in the order in which they ended.
+    pub fn checks(&self) -> Vec<CheckRun<'_>> {
+        let mut checks = Vec::from_iter(self.threads().iter().flat_map(Thread::checks));
+        checks.sort_by_cached_key(|it| (it.position(), it.index));
+        checks
+    }
+
+    pub(super) fn test_rows(&self, thread: &Thread) -> Result<Vec<TestRow>> {
+        let mut rows = Vec::new();
+        for (_, step, tool) in thread.tools() {
+            let Some(test) = step.worst_test() else {
+                continue;
+            };
+            let command = match self.tool_call(thread, step)?.map(|call| call.action) {
+                Some(Action::Shell { command, .. }) => command,
+                _ => tool.subject.clone(),
+            };
+            rows.push(TestRow {
+                seq: step.settled_seq(),
+                command,
+                status: test.status,
+                duration_ms: step.duration_ms().filter(|_| tool.late_seqs.is_empty()),
+                evidence: step.outcome().map(|_| test.evidence),
+            });
+        }
+        Ok(rows)
+    }
+}
+
+impl Thread {
+    /// In the order of their calls.
+    pub fn checks(&self) -> impl Iterator<Item = CheckRun<'_>> {
+        self.tools().flat_map(move |(index, step, tool)| {
+            step.checks().iter().map(move |check| CheckRun {
+                thread: self,
+                index,
+                step,
+                tool,
+                check,
+                seq: step.settled_seq(),
+            })
+        })
+    }
+}
+
+impl Step {
+    pub fn checks(&self) -> &[Check] {
+        self.tool().map_or(&[], |tool| &tool.checks)
+    }
+
+    /// The check that speaks for all of its checks.
+    pub fn worst_check(&self) -> Option<&Check> {
+        let is_empty = |check: &Check| check.status == CheckStatus::Empty;
+        // A build that passed does not make up for tests that never ran.
+        let rank = |check: &&Check| {
+            (
+                check.status.max(CheckStatus::Passed),
+                is_empty(check) && self.test_status() == Some(CheckStatus::Empty),
+            )
+        };
+        self.checks().iter().max_by_key(rank)
+    }
+
+    pub fn worst_test(&self) -> Option<&Check> {
+        let tests = self.checks().iter().filter(|it| it.kind == CheckKind::Test);
+        tests.max_by_key(|test| test.status)
+    }
+
+    pub fn check_status(&self) -> Option<CheckStatus> {
+        self.worst_check().map(|check| check.status)
+    }
+
+    pub fn test_status(&self) -> Option<CheckStatus> {
+        self.worst_test().map(|test| test.status)
+    }
+
+    pub fn runs_tests(&self) -> bool {
+        self.worst_test().is_some()
+    }
+
+    /// The seq of its result, or of the last poll or notice that told how its command went on.
+    pub fn settled_seq(&self) -> Seq {
+        let late = self.tool().and_then(|tool| tool.late_seqs.last());
+        self.last_seq().max(late.copied().unwrap_or_default())
+    }
+
+    /// The seqs of all the records that tell of it.
+    pub(super) fn check_seqs(&self) -> impl Iterator<Item = Seq> {
+        let later = self
+            .tool()
+            .into_iter()
+            .flat_map(|tool| tool.restated.iter().chain(&tool.late_seqs));
+        self.seqs().chain(later.copied())
+    }
+}

@@ -2,72 +2,127 @@
 
 use std::ops::Range;
 
-/// Each folder in each of its spellings, the longest first.
+use rustc_hash::FxHashSet;
+
+use super::syntax::{is_among, regex};
+
+/// Folders beside the users' that name nobody.
+const NOBODY: &str =
+    "public default all shared user username you me name example node app runner linuxbrew";
+
 #[derive(Clone, Default)]
-pub struct Homes(Vec<String>);
+pub struct Homes {
+    /// This machine's own, which may lie anywhere, in each of its spellings.
+    own: Vec<String>,
+    own_user: Option<String>,
+    /// In lower case. A user's home is hidden on every drive and system.
+    users: FxHashSet<String>,
+    is_run_at_home: bool,
+}
+
+/// A home folder where systems usually keep them.
+struct Usual<'a> {
+    range: Range<usize>,
+    user: &'a str,
+    is_windows: bool,
+}
 
 impl Homes {
-    pub fn extend(&mut self, home: Option<&str>) {
-        let Some(home) = home
+    pub fn new(own: Option<&str>) -> Self {
+        let own = own
             .map(|home| home.trim_end_matches(['/', '\\']))
-            .filter(|home| home.len() > 3)
-        else {
-            return;
+            .filter(|home| home.len() > 3);
+        let spellings = |home: &str| {
+            [
+                home.replace('\\', r"\\"),
+                home.to_owned(),
+                home.replace('\\', "/"),
+            ]
         };
-        for spelling in [
-            home.to_owned(),
-            home.replace('\\', "/"),
-            home.replace('\\', r"\\"),
-        ] {
-            if !self.0.contains(&spelling) {
-                self.0.push(spelling);
-            }
+        let mut spellings = Vec::from_iter(own.into_iter().flat_map(spellings));
+        spellings.dedup();
+        Self {
+            own: spellings,
+            own_user: own.and_then(user_of),
+            ..Self::default()
         }
-        self.0
-            .sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
+    }
+
+    pub fn forget(&mut self) {
+        self.users.clear();
+        self.is_run_at_home = false;
+    }
+
+    pub fn note_folder_of_run(&mut self, path: &str) {
+        let user = user_of(path);
+        self.is_run_at_home |= user.is_some();
+        self.users.extend(user);
+    }
+
+    /// Notes the homes that a text names. Where the run's own is known, another `/home/x` is more
+    /// likely a container's or a web route than its user's.
+    pub fn learn(&mut self, text: &str) {
+        let homes = usual(text).filter(|home| home.is_windows || !self.is_run_at_home);
+        let users = homes
+            .map(|home| home.user)
+            .filter(|user| !is_among(user, NOBODY));
+        self.users.extend(users.map(str::to_lowercase));
     }
 
     /// The places where a path starts with a home folder.
     pub fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-        let in_name = |c: char| c.is_alphanumeric() || "_-".contains(c);
-        let places = self
-            .0
+        let own = self
+            .own
             .iter()
             .flat_map(|home| text.match_indices(home.as_str()));
-        places
+        let own = own
             .map(|(start, home)| start..start + home.len())
-            .filter(move |place| {
-                let (before, after) = (&text[..place.start], &text[place.end..]);
-                // An escape, a colour code or the prefix of a diff may end in a letter.
-                let starts = !before.ends_with(in_name)
-                    || ["\\n", "\\t", " a", " b"]
-                        .iter()
-                        .any(|lead| before.ends_with(lead))
-                    || before.strip_suffix('m').is_some_and(|code| {
-                        code.trim_end_matches(|c: char| c.is_ascii_digit() || c == ';')
-                            .ends_with('[')
-                    });
-                starts
+            .filter(|place| {
+                let after = &text[place.end..];
+                starts_path(&text[..place.start])
                     && !after
                         .strip_prefix('.')
                         .unwrap_or(after)
                         .starts_with(in_name)
-            })
+            });
+        let is_known = |home: &Usual<'_>| {
+            let user = home.user.to_lowercase();
+            self.users.contains(&user) || self.own_user == Some(user)
+        };
+        own.chain(usual(text).filter(is_known).map(|home| home.range))
     }
 }
 
-/// The home folder that a path lies in, where systems usually keep them.
-pub fn containing(path: &str) -> Option<&str> {
-    let below_drive = path
-        .get(1..)
-        .and_then(|rest| rest.strip_prefix(':'))
-        .unwrap_or(path);
-    let rest = ["/home/", "/Users/", r"\Users\"]
-        .iter()
-        .find_map(|parent| below_drive.strip_prefix(parent))?;
-    let name = rest
-        .split(['/', '\\'])
+fn user_of(path: &str) -> Option<String> {
+    // The separator shows that a name with a space goes on to the end.
+    usual(&format!("{path}/"))
         .next()
-        .filter(|name| !name.is_empty())?;
-    path.get(..path.len() - rest.len() + name.len())
+        .map(|home| home.user.to_lowercase())
+}
+
+fn usual(text: &str) -> impl Iterator<Item = Usual<'_>> {
+    let home = regex!(
+        r"((?:[A-Za-z](?::|%3[Aa])|(?:/mnt|/cygdrive)?/[a-z])(?:\\+/?|/)[Uu]sers[\\/]+)(?:([\w.\x{80}-\x{10FFFF}-]+ [A-Z][\w\x{80}-\x{10FFFF}-]*)[\\/]|([\w.~\x{C0}-\x{1FFF}\x{3040}-\x{D7FF}-]+))",
+        r"|(?:(?:\\+wsl(?:\$|\.localhost)\\+[\w.-]+\\+home\\+)|(?:/var)?\\?/(?:home|Users)\\?/)([\w.\x{C0}-\x{1FFF}\x{3040}-\x{D7FF}-]+)",
+    );
+    home.captures_iter(text).filter_map(|groups| {
+        let (start, name) = (groups.get_match().start(), groups.iter().flatten().last()?);
+        let user = name.as_str().trim_end_matches('.');
+        (!user.is_empty() && starts_path(&text[..start])).then(|| Usual {
+            range: start..name.start() + user.len(),
+            user,
+            is_windows: groups.get(1).is_some(),
+        })
+    })
+}
+
+fn in_name(c: char) -> bool {
+    c.is_alphanumeric() || "_-".contains(c)
+}
+
+/// An escape, a colour code or the prefix of a diff may end in a letter; `./home/x` is no home.
+fn starts_path(before: &str) -> bool {
+    let end = &before[before.ceil_char_boundary(before.len().saturating_sub(16))..];
+    !end.ends_with(|c| in_name(c) || c == '.')
+        || regex!(r"(?:\\[nt]| [ab]|\[[0-9;]*m|\.\.\.|(?:^|\s)-[A-Za-z]?)$").is_match(end)
 }

@@ -1,125 +1,154 @@
-//! The built-in patterns. They also work inside JSON text, where quotes and line ends are escaped.
+//! Secrets that are known by their shape, or by their place in an address or a command.
 
 use std::sync::{LazyLock, OnceLock};
 
-use regex::{Captures, Regex, RegexSet};
+use regex::{Regex, RegexSet};
 
-use super::{Secret, plausible};
+use super::Secret;
+use super::literal::{self, Least};
+use super::syntax::{compile, expand, regex};
 
 pub struct Pattern {
     pub kind: &'static str,
-    /// The secret is the last group that takes part. `⟨` stands for the start of a word.
+    /// Rules out what only looks like a secret.
+    accepts: fn(&str) -> bool,
+    /// The secret is the last group that takes part.
     regex: &'static str,
-    /// Rules out what only looks like a secret, given the first group and the secret.
-    accepts: fn(&str, &str) -> bool,
     /// In two halves, so that no scanner takes this file for a leak.
     #[cfg(test)]
     pub example: [&'static str; 2],
 }
 
-const fn shaped(kind: &'static str, regex: &'static str, example: [&'static str; 2]) -> Pattern {
-    marked(
-        kind,
-        regex,
-        |_, secret| plausible::is_random(secret),
-        example,
-    )
-}
-
-const fn marked(
+const fn pattern(
     kind: &'static str,
+    accepts: fn(&str) -> bool,
     regex: &'static str,
-    accepts: fn(&str, &str) -> bool,
     _example: [&'static str; 2],
 ) -> Pattern {
     Pattern {
         kind,
-        regex,
         accepts,
+        regex,
         #[cfg(test)]
         example: _example,
     }
 }
 
+/// For a prefix that nothing but a key has.
+fn filled_in(key: &str) -> bool {
+    !literal::is_stand_in(key)
+}
+
+fn random(value: &str) -> bool {
+    literal::is_random(value) && !literal::is_stand_in(value)
+}
+
+/// For a place where nothing but a password stands.
+fn any_literal(value: &str) -> bool {
+    !value.starts_with('-') && literal::is_secret(value, Least::Word)
+}
+
+fn dense(value: &str) -> bool {
+    !value.starts_with('-') && literal::is_secret(value, Least::Dense)
+}
+
+fn long(value: &str) -> bool {
+    literal::is_secret(value, Least::Random)
+}
+
+/// Whether there is base64 between the first and last lines of a key.
+fn holds_key(block: &str) -> bool {
+    regex!("[A-Za-z0-9+/]{16,}")
+        .find_iter(block)
+        .any(|run| literal::is_random(run.as_str()) || run.len() >= 64)
+}
+
 /// The more specific come first.
 #[rustfmt::skip]
 pub const PATTERNS: &[Pattern] = &[
-    marked("private-key",
-        r"(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:[^-]|-[^-]|--[^-])*?-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----)",
-        |_, block| plausible::holds_key(block),
+    pattern("private-key", holds_key,
+        r"(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:[^-]|-[^-]|--[^-])*?-?-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----)",
         ["-----BEGIN RSA PRIV", "ATE KEY-----\nMIIEowIBAAKCAQEA7bq98\n-----END RSA PRIVATE KEY-----"]),
     // Cut short, and perhaps shown with line numbers.
-    marked("private-key",
-        r"(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:(?:[\s→|:+]|\\+[nrt]|[0-9]{1,6})+[A-Za-z0-9+/=]{16,})+)",
-        |_, _| true,
+    pattern("private-key", holds_key,
+        r"(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:(?:[\s→|:+-]|\d{1,6})+[A-Za-z0-9+/=]{16,})+)",
         ["-----BEGIN OPENSSH PRIV", "ATE KEY-----\n 2\tb3BlbnNzaC1rZXktdjEAAAAABG5vbmU"]),
-    marked("anthropic-key", r"(sk-ant-[A-Za-z0-9_-]{16,})", |_, _| true, ["sk-a", "nt-api03-Zq8vN2xK4mT7pL1wR5yB"]),
-    marked("api-key", r"⟨(sk-(?:proj|svcacct|admin|or|lf)-[A-Za-z0-9_-]{20,}|sk-[A-Za-z0-9]{20,}[A-Za-z0-9_-]*)", |_, _| true, ["sk-p", "roj-Zq8vN2xK4mT7pL1wR5yB3c"]),
-    shaped("api-key", r"⟨((?:sk-|gsk_|xai-|pplx-|r8_|hf_|tvly-|lsv2_|nvapi-|lin_api_|dop_v1_|shpat_|sbp_|ntn_)[A-Za-z0-9_-]{24,})", ["hf", "_Zq8vN2xK4mT7pL1wR5yB3cD6fG9h"]),
-    marked("aws-key", r"⟨((?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16})(?-u:\b)", |_, _| true, ["AKI", "AZQ3VN2XK4MT7PL5W"]),
-    marked("google-key", r"⟨(AIza[A-Za-z0-9_-]{30,}|ya29\.[A-Za-z0-9_.-]{20,}|GOCSPX-[A-Za-z0-9_-]{20,})", |_, _| true, ["AIz", "aZq8vN2xK4mT7pL1wR5yB3cD6fG9hJ0sA2eU"]),
-    marked("github-token", r"(gh[pousr]_[A-Za-z0-9]{20,}|github_pat_[A-Za-z0-9_]{22,})", |_, _| true, ["gh", "p_Zq8vN2xK4mT7pL1wR5yB3cD6fG9hJ0sA2eUi"]),
-    marked("gitlab-token", r"⟨(gl(?:pat|dt|rt|ptt)-[A-Za-z0-9_-]{20,})", |_, _| true, ["glp", "at-Zq8vN2xK4mT7pL1wR5yB"]),
-    marked("slack-token", r"⟨((?:xox[abeprs]|xapp)-[0-9][A-Za-z0-9-]{10,})", |_, _| true, ["xox", "b-1234567890-Zq8vN2xK4mT7"]),
-    shaped("webhook", r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([A-Za-z0-9/_-]{20,})", ["https://hooks.sla", "ck.com/services/T01/B02/Zq8vN2xK4mT7pL1w"]),
-    marked("stripe-key", r"⟨((?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,})", |_, _| true, ["sk_l", "ive_Zq8vN2xK4mT7pL1wR5yB"]),
-    marked("package-token", r"⟨(npm_[A-Za-z0-9]{30,}|pypi-Ag[A-Za-z0-9_-]{30,}|dckr_pat_[A-Za-z0-9_-]{20,})", |_, _| true, ["np", "m_Zq8vN2xK4mT7pL1wR5yB3cD6fG9hJ0sA2eUi"]),
-    shaped("api-key", r"⟨(SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}|hv[sb]\.[A-Za-z0-9_-]{24,}|AGE-SECRET-KEY-1[A-Z0-9]{40,})", ["hv", "s.Zq8vN2xK4mT7pL1wR5yB3cD6"]),
-    marked("jwt", r"(eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*)", |_, _| true, ["ey", "JhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.Zq8vN2xK4mT7"]),
-    marked("password", r#"://[^\s:/@"'\\]*:([^\s/"'\\]+)@[A-Za-z0-9\[]"#, |_, secret| !plausible::is_stand_in(secret), ["postgres://app:", "tea@five@db.internal/shop"]),
-    marked("auth-header", r#"(?i-u:authorization)\\*["']?\]?[ \t]*[:=,][ \t]*\\*["'`]?(?i-u:bearer|basic|token|apikey|bot) +([A-Za-z0-9_.~+/=:|-]{6,})"#,
-        |_, secret| !plausible::is_stand_in(secret), ["Authorization: Basic ", "YWRtaW46dGVh"]),
-    shaped("auth-header", r"⟨(?i-u:bearer) +([A-Za-z0-9_.~+/=-]{16,})", ["Bearer ", "Zq8vN2xK4mT7pL1w"]),
-    shaped("cookie", r#"⟨(?i-u:cookie)\\*["']?: *\\*["']?([A-Za-z0-9_.-]+=[^\r\n"'\\]{8,})"#, ["Cookie: ", "sid=Zq8vN2xK4mT7; theme=dark"]),
-    shaped("signature", r"[?&](?i-u:sig|signature|x-amz-signature|x-goog-signature|key)=([A-Za-z0-9%_+/=-]{20,})", ["/blob?sv=1&sig=", "Zq8vN2xK4mT7pL1wR5yB%3D"]),
-    marked("password", r#"⟨(?:curl [^\n|;]*?(?:-u|--user) +["']?[^\s:"']+:|mysql(?:dump|admin)? (?:[^\n|;]*? )?-p["']?|sshpass +-p *["']?)([^\s"'\\]{3,})"#,
-        |_, secret| !plausible::is_stand_in(secret), ["curl -s -u admin:", "teatime"]),
-    marked("secret", r#"(--[a-z-]*(?:password|token|secret|api-key)) +\\*["']?([^\s"'\\]{6,})"#, |_, secret| plausible::is_distinctive(secret), ["login --password ", "teatime42"]),
-    marked("secret", r#"(NAME\\*["']?\]?[ \t]*(?::=|=>|[:=])[ \t]*)(?:\\*"((?:[^"\\\r\n]|\\[^"\\\r\nn]){4,})\\*"|'([^'\r\n]{4,})')"#,
-        plausible::is_quoted_secret, [r#"{\"password\": \""#, r#"tea for 2\"}"#]),
-    marked("secret", r#"(NAME\\*["']?[ \t]*[:=][ \t]*)([^\s"'`\\,;&<>=:][^\s"'`\\,;&<>]{3,})"#,
-        plausible::is_bare_secret, ["export DB_PASSWORD=", "teatime"]),
+    pattern("private-key", holds_key, r"((?:[A-Za-z0-9+/=]{16,}¶)+(?:[A-Za-z0-9+/=]+¶)?-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----)",
+        ["b3BlbnNzaC1rZXktdjEAAAAABG5vbmU\n-----END PRIV", "ATE KEY-----"]),
+    pattern("private-key", holds_key, r"Private-Lines: \d+((?:¶[A-Za-z0-9+/=]{16,})+)", ["Private-Li", "nes: 1\nZq8vN2xK4mT7pL1wR5yB"]),
+    pattern("anthropic-key", filled_in, r"(sk-ant-[\w-]{16,})", ["sk-a", "nt-api03-Zq8vN2xK4mT7pL1wR5yB"]),
+    pattern("api-key", filled_in, r"⟨(sk-(?:proj|svcacct|admin|or|lf)-[\w-]{20,}|sk-[A-Za-z0-9]{20,}[\w-]*)", ["sk-p", "roj-Zq8vN2xK4mT7pL1wR5yB3c"]),
+    pattern("api-key", random,
+        r"⟨((?:(?:sk|xai|pplx|tvly|nvapi|PMAK|NRAK|pul|tskey|xkeysib|sq0atp|sq0csp)-|(?:gsk|r8|hf|lsv2|lin_api|do[opr]_v1|shp(?:at|ss|ca|pa)|sbp|sb_secret|ntn|figd|glsa|glc|sntry[su]|pscale_(?:tkn|pw)|pcsk|rubygems)_|ATATT3|dp\.(?:pt|st|sa)\.(?:\w+\.)?)[\w-]{24,}=*)",
+        ["hf", "_Zq8vN2xK4mT7pL1wR5yB3cD6fG9h"]),
+    pattern("aws-key", filled_in, r"⟨((?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16})\b", ["AKI", "AZQ3VN2XK4MT7PL5W"]),
+    pattern("google-key", filled_in, r"⟨(AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}|1//0[\w-]{40,})", ["AIz", "aZq8vN2xK4mT7pL1wR5yB3cD6fG9hJ0sA2eU"]),
+    pattern("github-token", filled_in, r"(gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{22,})", ["gh", "p_Zq8vN2xK4mT7pL1wR5yB3cD6fG9hJ0sA2eUi"]),
+    pattern("gitlab-token", filled_in, r"⟨(gl(?:pat|dt|rt|ptt)-[\w-]{20,})", ["glp", "at-Zq8vN2xK4mT7pL1wR5yB"]),
+    pattern("slack-token", filled_in, r"⟨((?:xox[abceprs]|xapp)-\d[A-Za-z0-9-]{10,})", ["xox", "b-1234567890-Zq8vN2xK4mT7"]),
+    pattern("webhook", random, r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks|office\.com/webhookb2|hooks\.zapier\.com/hooks/catch)/([\w/@-]{16,})",
+        ["https://hooks.sla", "ck.com/services/T01/B02/Zq8vN2xK4mT7pL1w"]),
+    pattern("stripe-key", filled_in, r"⟨((?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,})", ["sk_l", "ive_Zq8vN2xK4mT7pL1wR5yB"]),
+    pattern("package-token", filled_in, r"⟨(npm_[A-Za-z0-9]{30,}|pypi-Ag[\w-]{30,}|dckr_pat_[\w-]{20,})", ["np", "m_Zq8vN2xK4mT7pL1wR5yB3cD6fG9hJ0sA2eUi"]),
+    pattern("api-key", random,
+        r"(?:\b|bot)(SG\.[\w-]{16,}\.[\w-]{16,}|hv[sb]\.[\w-]{24,}|AGE-SECRET-KEY-1[A-Z0-9]{40,}|(?:SK|dapi|key-)[0-9a-f]{32}\b|\d{8,10}:AA[\w-]{30,}|\w{14}\.atlasv1\.[\w-]{40,}|\w{3}\dQ~[\w~.-]{30,}|[MNO][\w-]{23,25}\.[\w-]{6}\.[\w-]{27,})",
+        ["hv", "s.Zq8vN2xK4mT7pL1wR5yB3cD6"]),
+    pattern("jwt", filled_in, r"(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)", ["ey", "JhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.Zq8vN2xK4mT7"]),
+    // What a cut has left of one of those.
+    pattern("api-key", random, r"⟨((?:sk[-_]|gh[pousr]_|github_pat_|glpat-|xox[abceprs]-|AKIA|AIza|npm_|hf_|eyJ)[\w.-]{6,})…", ["gh", "p_Zq8vN2xK4m…"]),
+    pattern("password-hash", random, r"(\$(?:2[aby]|[156y]|apr1|argon2id?)\$[\w./$=,+]{20,})", ["ana:$ap", "r1$Zq8vN2xK$4mT7pL1wR5yB3cD6fG9hJ0"]),
+
+    pattern("password", any_literal, r#"://[^\s:/"'\\]*:([^\s/"'\\]+)@[\w\[$<{…]"#, ["postgres://app:", "tea@five@db.internal/shop"]),
+    pattern("password", dense, r#"://[\w.-]*:(\d*[^\d\s/"'\\@][^\s"'\\@]*)(?:@\w|…)"#, ["postgres://app:", "Zq8/vN2xK@db.internal/shop"]),
+    pattern("password", long, r#"(?:://|\bcurl⋯(?:-u|--user)[ =]?["']?)([\w.~%+=-]{12,})(?:(?::[\w-]*)?@\w|:(?:["'\s]|$))"#, ["https://Zq8vN2", "xK4mT7pL1w@git.internal/shop"]),
+    pattern("password", any_literal, r#"\w:([^\s"':]+)@(?:tcp|unix)\(|(?:jdbc:oracle:\w+:|\b(?:sqlplus|expdp|impdp)⋯)\w+/([^\s"'@]+)"#, ["app:teat", "ime@tcp(db:3306)/shop"]),
+    // .netrc and .pgpass
+    pattern("password", any_literal, r"\b(?:machine[ \t]+\S+|default)(?:(?:[ \t]+|¶)(?:login|account)[ \t]+\S+)+(?:[ \t]+|¶)password[ \t]+§", ["machine git.internal\n  login ana\n  pass", "word teatime"]),
+    pattern("password", any_literal, r"[\w.*-]:(?:[56]\d{3}|\*):(?:[A-Za-z_][\w-]*|\*):[A-Za-z_][\w-]*:([^\s\\]+)", ["db.internal:5432:shop:app:", "teatime"]),
+    pattern("auth-header", any_literal, r#"(?i:authorization)⟧[ \t]*(?:=>|[:=, ])[ \t]*\[?["'`]?(?i:bearer|basic|token|apikey|api-key|key|bot|ssws|splunk|oauth|ntlm|negotiate) +([\w.~+/=:|-]*(?:[\dA-Z=][\w.~+/=:|-]{5,}|[\w.~+/=:|-]{5}[\dA-Z=][\w.~+/=:|-]*|[a-z]{20,}))"#,
+        ["Authorization: Basic ", "YWRtaW46dGVh"]),
+    pattern("auth-header", random, r#"(?:⟨(?i:bearer)|["']Basic) +([\w.~+/=-]{16,})"#, ["Bearer ", "Zq8vN2xK4mT7pL1w"]),
+    pattern("cookie", |cookies| cookies.split([';', '=']).any(|part| long(part.trim())),
+        r#"(?:⟨(?i:cookie)⟧(?:[:,]| =| )|\bcurl⋯-b) *\[?["']?([\w.-]+=[^\r\n"'\\]{8,})"#, ["Cookie: ", "sid=Zq8vN2xK4mT7; theme=dark"]),
+    pattern("signature", random, r"(?:[?&](?i:sig|signature|x-amz-signature|x-goog-signature|key|code|appid)|, ?Signature)=([\w%+/=-]{20,})", ["/blob?sv=1&sig=", "Zq8vN2xK4mT7pL1wR5yB%3D"]),
+
+    pattern("password", any_literal, r#"\b(?:curl⋯(?:-[a-zA-Z]*u|-U|--user|--proxy-user)[ =]?|https?⋯(?:-a|--auth)[ =])(?:"[^\s:"]+:([^"\n]+)"|'[^\s:']+:([^'\n]+)'|["']?[^\s:"']+:§)"#, ["curl -s -u admin:", "teatime"]),
+    pattern("password", any_literal,
+        concat!(
+            r"\b(?:(?:mysql\w*|mariadb[\w-]*|7za?|unrar|rar)⋯-p|sshpass +-p ?",
+            r"|(?:(?:docker|podman|buildah|skopeo|nerdctl|oras|registry|az|oc|cf) login|mongo(?:sh|dump|restore|import|export)?|cqlsh|cypher-shell)⋯-p[ =]",
+            r"|(?:redis|valkey)-cli⋯-a |(?:sqlcmd|bcp|zip|unzip|mosquitto_[ps]ub|ipmitool)⋯-P ?|(?:ldap[a-z]+|add-[a-z]+-password)⋯-w ",
+            r"|ssh-keygen⋯-[NP] |openssl⋯(?:-k |-pass(?:in|out|word)? pass:)|smbclient⋯-U ?[^\s%]+%|htpasswd⋯-[a-zA-Z]*b[a-zA-Z]* (?:-\w )*(?:\S*[./]\S+ )?\w+ ",
+            r"|rabbitmqctl (?:add_user|change_password) \S+ |requirepass |net user \S+ |ConvertTo-SecureString (?:-String )?|secret set⋯(?:-b|--body)[ =])§",
+        ),
+        ["mysql -u root -p", "teatime shop"]),
+    pattern("password", dense, r"(?:\b(?:vault login|snmp-server community|wifi connect \S+ password)|(?m:^)(?:\S+> )?AUTH(?: [a-z]+)?) +§", ["vault login ", "teatime42"]),
+    // Piped into a program that reads one.
+    pattern("password", any_literal, r#"\b(?:echo|printf)(?: -n| ["']?%s["']?)? +(?:"(?:\w+:)?([^"\n]+)"|'(?:\w+:)?([^'\n]+)'|(?:\w+:)?([^\s"'|]+)) *\|[^\n|;&]*(?:--password-stdin|--with-token|sudo -S|chpasswd|passwd --stdin|--passphrase-fd|secrets? (?:put|set|create|versions add))"#,
+        ["echo teat", "ime | docker login -u ana --password-stdin"]),
+    pattern("password", any_literal, r#"(?i:identified (?:with \w+ )?by (?:password )?|(?:role|user) [\w"]+ (?:with )?(?:[a-z]+ )*password )(?:'([^'\n]+)'|"([^"\n]+)"|(\w+);)"#, ["CREATE USER ana IDENTIFIED ", "BY 'teatime'"]),
+    // The second of a user and a password.
+    pattern("password", dense, r#"(?:(?i:auth|login|credentials?|authenticate|authentication(?:token)?|getconnection|connect)(?:\(| ?[=:] ?[(\[]))(?:(?:"[^"\n]*"|'[^'\n]*'|[\w.]+), *){1,2}(?:"([^"\n]+)"|'([^'\n]+)')(?:\.\w+\(\))?(?:[)\]]|, *["'])"#,
+        ["get(url, auth=('ana', ", "'teatime42'))"]),
+    pattern("password", any_literal, r#"⟨(?i:pin(?:_?code)?)["']? ?[:=] ?["']?(\d{4,8})\b"#, ["CARD_PI", "N=4821"]),
 ];
-
-const WORD_START: &str = r"(?:(?-u:\b)|\\[nrt]|%[0-9A-F]{2}|\[[0-9;]*m|_)";
-const NAME: &str = r"[A-Za-z0-9_.-]*(?i-u:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|key|key_base)(?:_?[0-9])?";
-
-fn source(pattern: &Pattern) -> String {
-    pattern.regex.replace('⟨', WORD_START).replace("NAME", NAME)
-}
 
 /// One pass says which patterns a text is worth; each is compiled when it first is.
 pub fn find(text: &str) -> Vec<Secret> {
     static ANY: LazyLock<RegexSet> = LazyLock::new(|| {
-        RegexSet::new(PATTERNS.iter().map(source)).expect("the built-in patterns are valid")
+        RegexSet::new(PATTERNS.iter().map(|pattern| expand(pattern.regex)))
+            .expect("the built-in patterns are valid")
     });
     static EACH: [OnceLock<Regex>; PATTERNS.len()] = [const { OnceLock::new() }; PATTERNS.len()];
     let mut found = Vec::new();
-    if text.len() < 8 {
-        return found;
-    }
     for index in ANY.matches(text) {
         let pattern = &PATTERNS[index];
-        let regex = EACH[index]
-            .get_or_init(|| Regex::new(&source(pattern)).expect("the built-in patterns are valid"));
-        let mut at = 0;
-        while let Some(groups) = regex.captures_at(text, at) {
-            let secret = secret(pattern, &groups);
-            // What was ruled out may hold a secret further in: `key: "PASSWORD=..."`.
-            let lead = groups.get(1).filter(|_| secret.is_none());
-            at = lead.unwrap_or(groups.get_match()).end();
-            found.extend(secret);
-        }
+        let regex = EACH[index].get_or_init(|| compile(pattern.regex));
+        let secrets = regex
+            .captures_iter(text)
+            .filter_map(|groups| groups.iter().flatten().last());
+        let accepted = secrets.filter(|secret| (pattern.accepts)(secret.as_str()));
+        found.extend(accepted.map(|secret| Secret::new(pattern.kind, secret.range())));
     }
     found
-}
-
-fn secret(pattern: &Pattern, groups: &Captures<'_>) -> Option<Secret> {
-    let (lead, secret) = (groups.get(1)?, groups.iter().flatten().last()?);
-    let is_secret = (pattern.accepts)(lead.as_str(), secret.as_str())
-        && !secret.as_str().starts_with(super::MARK);
-    is_secret.then(|| Secret {
-        kind: pattern.kind,
-        range: secret.range(),
-    })
 }

@@ -16,11 +16,9 @@ fn every_pattern_finds_its_example_also_in_nested_json() {
             [pattern.kind],
             "{example}"
         );
-        let secret = example[found[0].range.clone()]
-            .lines()
-            .last()
-            .unwrap()
-            .trim_start_matches(" 2\t");
+        let mut lines = example[found[0].range.clone()].lines();
+        let secret = lines.rfind(|line| !line.starts_with("--")).unwrap();
+        let secret = secret.trim_start_matches(" 2\t");
         let mut text = format!("before\n{example}\nafter");
         for _ in 0..3 {
             let redacted = redactor().text(&text).into_owned();
@@ -34,6 +32,125 @@ fn every_pattern_finds_its_example_also_in_nested_json() {
             text = json!({ "output": text }).to_string();
         }
     }
+}
+
+/// The lines of a list, each also as JSON inside JSON would spell it.
+fn samples(list: &str) -> impl Iterator<Item = String> {
+    list.lines().flat_map(|line| {
+        let line = line.replace('⏎', "\n").replace('␛', "\x1b");
+        let nested = |text: &String| Some(json!({ "output": text }).to_string());
+        std::iter::successors(Some(format!("first\n{line}\nlast")), nested).take(3)
+    })
+}
+
+/// In the list `§` stands for a key, `¢` for a password with symbols, and `¥` for a plain word.
+#[test]
+fn every_usual_way_to_write_a_secret_hides_all_of_it() {
+    let values = [
+        ('§', "Zq8vN2xK4mT7pL1wR5yB3cD6"),
+        ('§', "7c1e9b40d2a85f63e0b7a4c9d1f82e56"),
+        ('§', "k3vq8zmw1xr7tj5nb9hd2fgy"),
+        ('¢', "Xk9&mP2$vL!q"),
+        ('¢', "Winter#Lake77"),
+        ('¢', "teatime42"),
+        ('¥', "marmalade"),
+        ('¥', "r4Tz9Lq2Vx"),
+    ];
+    let mut leaks = Vec::new();
+    for (slot, value) in values {
+        for text in samples(include_str!("samples/secrets.txt")).filter(|it| it.contains(slot)) {
+            let text = text.replace(slot, value);
+            let redacted = redactor().text(&text).into_owned();
+            let ends = [&value[..4], &value[value.len() - 4..]];
+            if ends.iter().any(|end| redacted.contains(end))
+                || !["first", "last"].iter().all(|it| redacted.contains(it))
+                || redactor().text(&redacted) != redacted
+            {
+                leaks.push(redacted);
+            }
+        }
+    }
+    assert!(leaks.is_empty(), "{leaks:#?}");
+}
+
+#[test]
+fn no_lookalike_changes() {
+    let redacted = samples(include_str!("samples/harmless.txt"))
+        .map(|text| redactor().text(&text).into_owned());
+    let changed = Vec::from_iter(redacted.filter(|text| text.contains(MARK)));
+    assert!(changed.is_empty(), "{changed:#?}");
+}
+
+#[test]
+fn a_secret_is_told_by_its_kind_and_variable() {
+    let told = |text| redactor().find(text)[0].to_string();
+    assert_eq!(
+        told("DB_PASSWORD=teatime"),
+        "a secret (secret, given to DB_PASSWORD)"
+    );
+    assert_eq!(
+        told("DB_URL=redis://:teatime@db"),
+        "a secret (password, given to DB_URL)"
+    );
+    assert_eq!(told("open redis://:teatime@db"), "a secret (password)");
+}
+
+#[test]
+fn a_field_is_judged_by_the_name_that_it_is_bound_to() {
+    let mut value = json!({
+        "password": "teatime",
+        "args": ["--user", "ana", "--password", "teatime"],
+        "headers": [["X-Api-Key", "teatime42"]],
+        "attributes": [{"key": "db.password", "value": {"stringValue": "teatime"}}],
+    });
+    redactor().value(&mut value);
+    let text = value.to_string();
+    assert!(!text.contains("teatime") && text.contains("ana"), "{text}");
+}
+
+#[test]
+fn no_cut_shows_any_of_a_known_secret() {
+    for text in [
+        "psql -c 'select 1' postgres://app:ZQJXVZQ@db.internal/shop --quiet",
+        "cd /srv/app   &&   mysql --host db.internal --user root -pZQJX shop",
+        "curl -s -d '{\"password\": \"ZQ JXV ZQJ\"}' localhost/login",
+    ] {
+        let mut redactor = redactor();
+        redactor.learn(&json!(text));
+        let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        for at in 0..line.len() {
+            for cut in [
+                format!("`{}…` failed", &line[..at]),
+                format!("ran …{}", &line[at..]),
+            ] {
+                let shown = redactor.text(&cut);
+                assert!(!shown.contains(['Z', 'Q', 'J', 'X', 'V']), "{shown}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_home_is_hidden_on_any_drive_and_without_a_folder_of_the_run() {
+    let shown = |folder, text: &str| {
+        let mut redactor = Redactor::new(&[], None).unwrap();
+        redactor.hide_home_of(folder);
+        redactor.learn(&json!(text));
+        redactor.text(text).into_owned()
+    };
+    assert_eq!(
+        shown(
+            r"D:\app",
+            r"C:\Users\Ana Ng\a c:/users/bo /mnt/c/Users/bo/c C:\Users\Public"
+        ),
+        r"~\a ~ ~/c C:\Users\Public"
+    );
+    assert_eq!(
+        shown("", "/home/dev/a file:///Users/bo/b"),
+        "~/a file://~/b"
+    );
+    let others = "GET /home/feed https://app.internal/home/dev ./home/dev";
+    assert_eq!(shown("/home/dev/app", others), others);
 }
 
 #[test]
@@ -94,7 +211,7 @@ fn a_secret_has_one_placeholder_wherever_it_stands() {
 fn escapes_in_nested_json_hide_nothing() {
     assert_eq!(
         redactor().text(r#"{"url":"redis:\/\/:teatime@db"}"#),
-        r#"{"url":"redis://:[REDACTED:password]@db"}"#
+        r#"{"url":"redis:\/\/:[REDACTED:password]@db"}"#
     );
 }
 

@@ -220,3 +220,64 @@ fn a_busy_collector_is_tried_again_and_a_refusing_one_reported() {
             .contains("answered 400: bad spans")
     );
 }
+
+#[test]
+fn no_shortened_text_shows_a_secret() {
+    let machine = Machine::new();
+    // Whatever the length of a title or a message, one of these is cut in or just after its password.
+    let trace = (0..220)
+        .step_by(5)
+        .fold(Trace::new("s").prompt("Go"), |trace, length| {
+            let command = format!(
+                "psql {} db://app:QZJQZJQ@db/{}",
+                "-".repeat(length),
+                "-".repeat(220 - length)
+            );
+            (0..3).fold(trace, |trace, _| trace.shell(&command, "Exit code 1"))
+        });
+    machine.write("s.jsonl", trace.text());
+    let exports = FORMATS.map(|format| vec!["export", "s.jsonl", "--format", format]);
+    let check = [
+        "check",
+        "s.jsonl",
+        "--fail-on",
+        "loop",
+        "--forbid-command",
+        "psql",
+        "--no-secrets",
+        "--format",
+    ];
+    let reports = ["text", "json", "junit", "markdown", "github"]
+        .map(|format| [&check[..], &[format]].concat());
+    for command in exports.iter().chain(&reports) {
+        let printed = machine.run(command).stdout;
+        let leak = ["app:Q", "Q@db", "QZJQ"]
+            .iter()
+            .find(|part| printed.contains(**part));
+        assert!(
+            printed.contains("psql") && leak.is_none(),
+            "{command:?} has {leak:?}"
+        );
+    }
+}
+
+#[test]
+fn a_run_without_a_folder_still_hides_its_home() {
+    let machine = Machine::new();
+    machine.write(
+        "run.jsonl",
+        json_lines(&[
+            json!({ "type": "RUN_STARTED", "threadId": "t", "runId": "r" }),
+            json!({ "type": "TEXT_MESSAGE_CONTENT", "messageId": "m", "delta": r"See /home/dev/app and D:\Users\ana\app" }),
+        ]),
+    );
+    for format in FORMATS {
+        let exported = machine.ok(&["export", "run.jsonl", "--format", format]);
+        assert!(
+            exported.contains("/app")
+                && !exported.contains("/home/dev")
+                && !exported.contains("Users"),
+            "{format}"
+        );
+    }
+}

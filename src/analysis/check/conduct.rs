@@ -210,12 +210,8 @@ pub(super) fn has_no_secrets(run: &Run, redactor: &Redactor) -> Result<Vec<Verdi
             .into_iter()
             .filter(|secret| seen.insert(Key::of(&text[secret.range.clone()])));
         verdicts.extend(new.map(|secret| {
-            Verdict::new(
-                CODE,
-                Status::Failed,
-                format!("a secret ({}) is in {place}", secret.kind),
-            )
-            .at(&thread.scope, seq)
+            Verdict::new(CODE, Status::Failed, format!("{secret} is in {place}"))
+                .at(&thread.scope, seq)
         }));
     };
     for (thread, step) in run.steps() {

@@ -1,7 +1,9 @@
 //! Tables of one line a row, which give up width and then whole columns to fit a terminal.
+//! comfy-table lays them out; what is cut or left out, and the colours, are decided here.
 
 use std::fmt::Display;
 
+use comfy_table::{CellAlignment, ColumnConstraint, ContentLineStyle, Row, TableStyle, Width};
 use owo_colors::{OwoColorize, Style};
 use unicode_width::UnicodeWidthStr;
 
@@ -9,11 +11,13 @@ use super::Ui;
 use crate::text::safe;
 
 const GAP: usize = 2;
+/// Stands between the cells of a line until they are coloured. Safe text never holds it.
+const SEAM: char = '\x1f';
 
 #[derive(Clone, Copy)]
 pub struct Column {
     title: &'static str,
-    right_aligned: bool,
+    alignment: CellAlignment,
     /// The width to which its cells may be cut.
     least: Option<usize>,
     keeps_end: bool,
@@ -27,7 +31,7 @@ impl Column {
     pub const fn text(title: &'static str) -> Self {
         Self {
             title,
-            right_aligned: false,
+            alignment: CellAlignment::Left,
             least: None,
             keeps_end: false,
             reserved: 0,
@@ -37,7 +41,7 @@ impl Column {
 
     pub const fn number(title: &'static str) -> Self {
         Self {
-            right_aligned: true,
+            alignment: CellAlignment::Right,
             ..Self::text(title)
         }
     }
@@ -148,31 +152,50 @@ impl Table {
     }
 
     fn lines_in(&self, widths: &[Option<usize>]) -> Vec<String> {
-        let line = |row: &Vec<Cell>| {
-            let mut line = String::new();
-            for ((cell, column), width) in row.iter().zip(&self.columns).zip(widths) {
-                let Some(width) = *width else { continue };
-                let text = if column.keeps_end {
-                    safe::cut_start(&cell.text, width)
-                } else {
-                    safe::cut_end(&cell.text, width)
-                };
-                let padding = width.saturating_sub(text.width());
-                let (before, after) = if column.right_aligned {
-                    (padding, GAP)
-                } else {
-                    (0, padding + GAP)
-                };
-                let styled = if text.is_empty() {
-                    String::new()
-                } else {
-                    text.style(cell.style).to_string()
-                };
-                line.extend([" ".repeat(before), styled, " ".repeat(after)]);
-            }
-            line.trim_end().to_owned()
+        let mut table = comfy_table::Table::new();
+        table
+            .load_style(TableStyle::new().content_lines(ContentLineStyle::none().junction(SEAM)))
+            // As no text holds the delimiter, a cell is cut at its width and not at a space.
+            .set_delimiter(SEAM)
+            .set_truncation_indicator("…");
+        for cells in &self.rows {
+            let texts =
+                self.shown(cells, widths)
+                    .map(|(cell, column, width)| match column.keeps_end {
+                        true => safe::cut_start(&cell.text, width),
+                        false => cell.text.as_str().into(),
+                    });
+            let mut row = Row::from(texts);
+            row.max_height(1);
+            table.add_row(row);
+        }
+        for (laid_out, (_, column, width)) in table
+            .column_iter_mut()
+            .zip(self.shown(&self.rows[0], widths))
+        {
+            let width = Width::Fixed((width + 1).try_into().unwrap_or(u16::MAX));
+            laid_out
+                .set_padding((0, 1))
+                .set_constraint(ColumnConstraint::Absolute(width));
+            laid_out.set_cell_alignment(column.alignment);
+        }
+        let coloured = |(line, cells): (String, &Vec<Cell>)| {
+            let texts = line.trim_end_matches([' ', SEAM]).split(SEAM);
+            let texts = texts.zip(self.shown(cells, widths));
+            Vec::from_iter(texts.map(|(text, (cell, ..))| text.style(cell.style).to_string()))
+                .join(" ")
         };
-        self.rows.iter().map(line).collect()
+        table.lines().zip(&self.rows).map(coloured).collect()
+    }
+
+    /// A row's cells in the columns that are not left out, each with its column and width.
+    fn shown<'a>(
+        &'a self,
+        cells: &'a [Cell],
+        widths: &'a [Option<usize>],
+    ) -> impl Iterator<Item = (&'a Cell, &'a Column, usize)> {
+        let all = cells.iter().zip(&self.columns).zip(widths);
+        all.filter_map(|((cell, column), width)| Some((cell, column, (*width)?)))
     }
 
     /// `None` for a column that is left out.

@@ -68,14 +68,15 @@ fn mode_in_use(path: &Path) -> Option<bool> {
     Some(*uses_log)
 }
 
+/// The same for every name of one file.
 #[cfg(unix)]
-fn file_id(path: &Path) -> Option<(u64, u64)> {
+pub fn file_id(path: &Path) -> Option<(u64, u64)> {
     use std::os::unix::fs::MetadataExt;
     path.metadata().ok().map(|file| (file.dev(), file.ino()))
 }
 
 #[cfg(not(unix))]
-fn file_id(path: &Path) -> Option<PathBuf> {
+pub fn file_id(path: &Path) -> Option<PathBuf> {
     path.canonicalize().ok()
 }
 

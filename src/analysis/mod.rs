@@ -14,6 +14,7 @@ pub mod net;
 pub mod notebook;
 pub mod provenance;
 pub mod recover;
+mod resume;
 pub mod search;
 pub mod stats;
 pub mod status;

@@ -7,13 +7,14 @@ use serde::Serialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::resume::resume;
 use crate::fabric::links::{Reach, Resolver, Unresolved, Used};
 use crate::fabric::{Finder, Selection, SpaceFile};
 use crate::index::Summary;
 use crate::model::{Scope, Seq};
 use crate::run::{Entity, Run, Thread};
 use crate::space::{Address, Space, fabric_seq, json};
-use crate::text::shell_quote;
+use crate::text::{pasteable, shell_quote};
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -217,7 +218,7 @@ impl Provenance {
         });
         self.retrieval = file
             .named_did()
-            .map(|did| format!("agentdbg pull {} --force --remote", shell_quote(did)));
+            .map(|did| pasteable("agentdbg pull", &[did], &["--force", "--remote"]));
         Ok(())
     }
 }
@@ -231,20 +232,29 @@ fn digest(value: &Value) -> Option<String> {
     Some(hex::encode(Sha256::digest(printed)))
 }
 
-/// A native id comes from a trace, so it is quoted wherever it could be pasted into a shell.
+/// How to get the conversation from its agent.
 fn retrieval(run: &Summary) -> Option<String> {
-    let id = shell_quote(run.native_id.as_deref()?);
-    Some(match run.format.as_str() {
-        "claude-code" | "claude-stream" | "claude-sdk" => format!(
-            "call getSessionMessages in the Claude Agent SDK with the session {id}, or run `claude --resume {id}`"
-        ),
-        "codex" | "codex-stream" | "codex-app-server" => format!(
-            "send `codex app-server` a thread/read request for the thread {id} with includeTurns, or run `codex resume {id}`"
-        ),
-        "acp" => format!("send the agent a session/load request for the session {id}"),
-        "pi" | "pi-stream" => format!("run `pi --session {id}`"),
-        "gemini" | "gemini-stream" => format!("run `gemini --resume {id}`"),
-        "opencode" | "opencode-stream" => format!("run `opencode export {id}`"),
-        _ => return None,
-    })
+    let native_id = run.native_id.as_deref()?;
+    let id = shell_quote(native_id);
+    let command = match run.format.as_str() {
+        "opencode" | "opencode-stream" => Some(pasteable("opencode export", &[native_id], &[])),
+        _ => resume(run),
+    };
+    let request = match run.format.as_str() {
+        "claude-code" | "claude-stream" | "claude-sdk" => {
+            format!("call getSessionMessages in the Claude Agent SDK with the session {id}")
+        }
+        "codex" | "codex-stream" | "codex-app-server" => {
+            format!(
+                "send `codex app-server` a thread/read request for the thread {id} with includeTurns"
+            )
+        }
+        "acp" => {
+            return Some(format!(
+                "send the agent a session/load request for the session {id}"
+            ));
+        }
+        _ => return Some(format!("run `{}`", command?)),
+    };
+    Some(format!("{request}, or run `{}`", command?))
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use crate::cli::{App, Exit, output};
+use crate::cli::{App, Exit};
 use crate::text::{human, safe};
 
 const EXAMPLES: &str = "\
@@ -24,7 +24,7 @@ pub struct Args {
 
 pub fn run(app: &mut App, Args { file, force }: &Args) -> Result<Exit> {
     let store = app.existing_store()?;
-    output::refuse_to_replace(file, [app.store_path()?])?;
+    app.ensure_replaceable(file)?;
     ensure!(
         !file.exists() || file.is_file(),
         "{} is not a plain file",

@@ -108,18 +108,14 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
             known_lines: stretches.collect(),
         })?;
     } else if let (Some(text), Some(path)) = (text, &args.output) {
-        output::refuse_to_replace(
-            path,
-            [PathBuf::from(&args.run.run)]
-                .into_iter()
-                .chain(app.store_path().ok()),
-        )?;
         let existing = if args.force {
             Existing::Replace
         } else {
             Existing::Refuse
         };
-        output::write_file(path, existing, |out| Ok(out.write_all(text.as_bytes())?))?;
+        output::write_file(app, path, existing, |out| {
+            Ok(out.write_all(text.as_bytes())?)
+        })?;
     } else if let Some(text) = text {
         let shown = if app.ui.is_terminal() {
             safe::text(&text.replace("\r\n", "\n")).into_owned()

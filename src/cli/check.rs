@@ -83,17 +83,8 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     }
     let report = checked.report();
 
-    let inputs = Vec::from_iter(
-        args.check
-            .runs
-            .iter()
-            .map(PathBuf::from)
-            .chain(checked.rules.baseline)
-            .chain(app.store_path().ok()),
-    );
     let write = |path: &Path, text: &str| {
-        output::refuse_to_replace(path, &inputs)?;
-        output::write_file(path, Existing::Replace, |out| {
+        output::write_file(app, path, Existing::Replace, |out| {
             Ok(out.write_all(text.as_bytes())?)
         })
     };

@@ -85,14 +85,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     if let Some(endpoint) = &args.endpoint {
         send(app, args, endpoint, &mut privacy)?;
     } else if let Some(path) = &args.output {
-        output::refuse_to_replace(
-            path,
-            args.runs
-                .iter()
-                .map(PathBuf::from)
-                .chain(app.store_path().ok()),
-        )?;
-        output::write_file(path, Existing::Replace, |out| {
+        output::write_file(app, path, Existing::Replace, |out| {
             write(app, args, format, &mut privacy, out)
         })?;
     } else {

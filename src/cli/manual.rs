@@ -120,6 +120,13 @@ pub struct ManArgs {
 pub fn man(app: &mut App, args: &ManArgs) -> Result<Exit> {
     let mut root = command().disable_help_subcommand(true);
     if let Some(folder) = &args.output {
+        // A page is written through whatever link has its name.
+        for entry in std::fs::read_dir(folder).into_iter().flatten() {
+            let path = entry?.path();
+            if path.extension().is_some_and(|section| section == "1") {
+                app.ensure_replaceable(&path)?;
+            }
+        }
         let written =
             std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(root, folder));
         written.with_context(|| format!("cannot write to {}", folder.display()))?;

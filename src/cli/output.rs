@@ -5,14 +5,18 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
+use crate::query::Library;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Existing {
     Replace,
     Refuse,
 }
 
-/// The file appears whole or not at all. A device or a pipe is simply written to.
+/// The file appears whole or not at all, and never in place of a source or the store. A device or a pipe
+/// is simply written to.
 pub fn write_file<T>(
+    library: &Library,
     path: &Path,
     existing: Existing,
     write: impl FnOnce(&mut dyn Write) -> Result<T>,
@@ -24,6 +28,7 @@ pub fn write_file<T>(
         out.flush().with_context(cannot_write)?;
         Ok(done)
     };
+    library.ensure_replaceable(path)?;
     let old = path.metadata().ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return written_to(
@@ -55,6 +60,8 @@ pub fn write_file<T>(
             .with_context(cannot_write)?;
     }
     let done = written_to(partial.as_file())?;
+    // Writing may have been what read the file.
+    library.ensure_replaceable(path)?;
     partial.as_file().sync_all().with_context(cannot_write)?;
     match existing {
         Existing::Replace => partial.persist(&target),
@@ -62,20 +69,4 @@ pub fn write_file<T>(
     }
     .with_context(cannot_write)?;
     Ok(done)
-}
-
-/// Output must never replace what it was made from.
-pub fn refuse_to_replace(path: &Path, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Result<()> {
-    let target = path.canonicalize().ok();
-    if target.is_some()
-        && inputs
-            .into_iter()
-            .any(|input| input.as_ref().canonicalize().ok() == target)
-    {
-        bail!(
-            "{} is what this command reads; write to another file",
-            path.display()
-        );
-    }
-    Ok(())
 }

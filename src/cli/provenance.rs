@@ -107,7 +107,11 @@ fn commands(
             .chain(common.iter().map(String::as_str));
         Step {
             gives,
-            command: pasteable(&format!("agentdbg {command}"), operands, flags),
+            command: pasteable(
+                &format!("agentdbg {command}"),
+                operands,
+                &Vec::from_iter(flags),
+            ),
         }
     };
     let (seq, path) = (seq.to_string(), serde_json::to_string(&found.path)?);

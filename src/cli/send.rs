@@ -16,7 +16,7 @@ use crate::query::Config;
 use crate::run::Run;
 use crate::space::resolve;
 use crate::store::Store;
-use crate::text::{random_id, safe, shell_quote};
+use crate::text::{pasteable, random_id, safe, shell_quote};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -86,8 +86,8 @@ enum Order {
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     ensure!(
         !resolve::is_file(&args.run),
-        "`send` takes a stored run; `agentdbg load {}` first",
-        shell_quote(&args.run)
+        "`send` takes a stored run; `{}` first",
+        pasteable("agentdbg load", &[&args.run], &[])
     );
     let run = app.run(&args.run)?;
     let summary = run.summary()?;

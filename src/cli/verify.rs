@@ -5,7 +5,7 @@ use crate::ingest;
 use crate::ingest::verify::{Audit, Kind, verify};
 use crate::term::Ui;
 use crate::term::styled::{Line, Tone};
-use crate::text::{human, plural, shell_quote};
+use crate::text::{human, pasteable, plural};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -56,8 +56,8 @@ fn print(ui: &mut Ui, audit: &Audit) {
         ui.styled(&Line::of(Tone::Seq, run).and(Tone::Bad, &problem.message));
         advice.insert(match (problem.kind, &problem.source) {
             (Kind::Chunk, Some(source)) => format!(
-                "loading its source again heals a chunk: agentdbg load {}",
-                shell_quote(source)
+                "loading its source again heals a chunk: {}",
+                pasteable("agentdbg load", &[source], &[])
             ),
             (Kind::Chunk | Kind::Attachment, _) => {
                 "loading a run's source again heals it".to_owned()

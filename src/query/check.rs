@@ -139,6 +139,7 @@ fn baseline(library: &Library, path: &Path, prices: &Prices) -> Result<Measures>
         && let Ok((text, _)) = ingest::read_text(path)
         && let Some(saved) = Baseline::parse(&text).with_context(|| path.display().to_string())?
     {
+        library.protect(path);
         return Ok(saved.measures);
     }
     Measures::of(&*library.run(&path.to_string_lossy())?, prices)
@@ -175,7 +176,11 @@ impl CheckedRun {
             run: self.run.id().to_owned(),
             source: self.name.clone(),
             verdict: verdict.clone(),
-            command: pasteable("agentdbg show", &[&self.name], flags),
+            command: pasteable(
+                "agentdbg show",
+                &[&self.name],
+                &Vec::from_iter(flags.iter().map(String::as_str)),
+            ),
         }
     }
 }

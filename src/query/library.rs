@@ -48,6 +48,8 @@ pub struct Library {
     store: OnceLock<Store>,
     refresh: Once,
     hints: Mutex<Vec<String>>,
+    /// The files that were read by name.
+    pub(super) inputs: Mutex<Vec<PathBuf>>,
     /// The runs that a client's answer was drawn from.
     pub(super) consulted: Mutex<Vec<Arc<Run>>>,
 }
@@ -69,6 +71,7 @@ impl Library {
             store: OnceLock::new(),
             refresh: Once::new(),
             hints: Mutex::default(),
+            inputs: Mutex::default(),
             consulted: Mutex::default(),
         }
     }

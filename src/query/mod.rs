@@ -17,6 +17,7 @@ mod library;
 pub mod list;
 mod naming;
 pub mod params;
+mod protect;
 pub mod search;
 pub mod stages;
 pub mod stats;

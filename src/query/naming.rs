@@ -12,7 +12,8 @@ use crate::model::Error;
 use crate::records::Archive;
 use crate::run::Run;
 use crate::space::resolve::{self, Named};
-use crate::text::{one_line, plural};
+use crate::store::Store;
+use crate::text::{one_line, pasteable, plural};
 
 /// Damaged records are named one by one up to this many.
 const MAX_DAMAGE_SHOWN: usize = 10;
@@ -46,6 +47,10 @@ impl Library {
             }
             let (store, report) = resolve::read_alone(&[name.into()], self.options().input_format)?;
             self.warn_of_damage(&report);
+            self.protect_sources(&store)?;
+            if !is_folder {
+                self.protect(name);
+            }
             let rows = store.runs()?;
             ensure!(!rows.is_empty(), "{} holds no run", resolve::shown(name));
             for row in rows {
@@ -61,7 +66,11 @@ impl Library {
 
     /// The records of the run that a `RUN` names.
     pub fn archive(&self, name: &str) -> Result<Arc<Archive>> {
-        let history = format!("try `agentdbg history {name} ENTITY`");
+        let history = format!(
+            "try `{}`",
+            pasteable("agentdbg history", &[name, "ENTITY"], &[])
+        );
+        let load = pasteable("agentdbg load", &[name], &[]);
         let other =
             |what| Error::invalid(format!("{name} is {what}, and this command reads a run"));
         match self.find(name)? {
@@ -73,7 +82,7 @@ impl Library {
             None => Err(self.unknown(name)),
             Some(Named::Journal { .. }) => bail!(other("a journal").hint(history)),
             Some(Named::FabricFile(_)) => bail!(other("a Fabric space").hint(format!(
-                "{history}, or `agentdbg load {name}` for the runs published in it"
+                "{history}, or `{load}` for the runs published in it"
             ))),
         }
     }
@@ -83,6 +92,10 @@ impl Library {
         if self.is_file(name) {
             let (named, report) = resolve::file(name, self.options().input_format)?;
             self.warn_of_damage(&report);
+            self.protect(name);
+            if let Named::Run(archive) = &named {
+                self.protect_sources(archive.store())?;
+            }
             return Ok(Some(named));
         }
         let back = match (&self.access, resolve::last_offset(name)) {
@@ -104,6 +117,14 @@ impl Library {
             run.summary.id, run.summary.agent
         ));
         resolve::in_store(&store, &run.summary.id)
+    }
+
+    fn protect_sources(&self, store: &Store) -> Result<()> {
+        store
+            .files_read()?
+            .into_iter()
+            .for_each(|path| self.protect(path));
+        Ok(())
     }
 
     fn is_file(&self, name: &str) -> bool {

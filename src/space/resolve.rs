@@ -97,7 +97,7 @@ pub fn file(name: &str, format: Option<&'static Format>) -> Result<(Named, Repor
             "{} holds {} runs; `{}` it and name one of them:{}",
             shown(name),
             several.len(),
-            text::pasteable("agentdbg load", &[name], [""; 0]),
+            text::pasteable("agentdbg load", &[name], &[]),
             candidates(&store, several)?
         ),
     }
@@ -179,7 +179,7 @@ pub fn in_store(store: &Store, name: &str) -> Result<Option<Named>> {
 /// The error for a name that is nothing, with what it might have been.
 pub fn unknown(store: &Store, name: &str) -> Result<Error> {
     if Path::new(name).is_dir() {
-        let load = text::pasteable("agentdbg load", &[name], [""; 0]);
+        let load = text::pasteable("agentdbg load", &[name], &[]);
         return Ok(Error::invalid(format!("{name} is a folder"))
             .hint(format!("`{load}` it and name one of its runs")));
     }

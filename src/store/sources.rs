@@ -1,6 +1,7 @@
 //! The files that runs came from.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rusqlite::params;
@@ -51,6 +52,13 @@ fn scope(key: &str) -> Scope {
     Scope::parse(key).unwrap_or_default()
 }
 
+fn files_read(db: &rusqlite::Connection) -> Result<Vec<PathBuf>> {
+    let sql = "SELECT path FROM file WHERE skipped IS NULL UNION SELECT path FROM sighting WHERE NOT gone";
+    let mut statement = db.prepare(sql)?;
+    let paths = statement.query_map([], |row| row.get::<_, String>(0).map(PathBuf::from))?;
+    Ok(paths.collect::<Result<_, _>>()?)
+}
+
 impl Store {
     pub fn sources(&self, run: i64) -> Result<Vec<Source>> {
         let sql = "SELECT pk, scope, path, transforms, (SELECT min(gone) FROM sighting WHERE source = pk) IS 1
@@ -70,6 +78,17 @@ impl Store {
     pub fn sighted_length(&self, source: i64, path: &str) -> Result<Option<u64>> {
         let sql = "SELECT length FROM sighting WHERE source = ? AND path = ?";
         self.row(sql, params![source, path], |row| row.get(0))
+    }
+
+    /// Every file and folder that runs or their side files came from, and that still holds them.
+    pub fn files_read(&self) -> Result<Vec<PathBuf>> {
+        files_read(&self.connection())
+    }
+
+    /// The same of a store of any format, which is left as it is.
+    pub fn files_read_into(store: &Path) -> Result<Vec<PathBuf>> {
+        let (db, _in_use) = crate::sqlite::open_read_only(store)?;
+        files_read(&db)
     }
 
     pub fn known_files(&self) -> Result<HashMap<String, KnownFile>> {

@@ -75,20 +75,14 @@ pub fn shell_quote(argument: &str) -> Cow<'_, str> {
 }
 
 /// A command to paste into a POSIX shell. An operand that starts with a dash is never taken for a flag.
-pub fn pasteable(
-    program: &str,
-    operands: &[&str],
-    flags: impl IntoIterator<Item: AsRef<str>>,
-) -> String {
+pub fn pasteable(program: &str, operands: &[&str], flags: &[&str]) -> String {
     // A shell expands a home folder's `~` only outside quotes.
     let operand = |word: &&str| match word.strip_prefix("~/") {
         Some(rest) => format!("~/{}", shell_quote(rest)),
         None => shell_quote(word).into_owned(),
     };
     let mut words = vec![program.to_owned()];
-    let flags = flags
-        .into_iter()
-        .map(|flag| shell_quote(flag.as_ref()).into_owned());
+    let flags = flags.iter().map(|flag| shell_quote(flag).into_owned());
     if operands
         .iter()
         .any(|word| word.len() > 1 && word.starts_with('-'))

@@ -15,6 +15,8 @@ mod live;
 mod load;
 mod manual;
 mod mcp;
+#[cfg(unix)]
+mod output;
 mod search;
 #[cfg(unix)]
 mod send;

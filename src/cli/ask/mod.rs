@@ -14,7 +14,7 @@ use crate::cli::{App, Exit, complete};
 use crate::export::Privacy;
 use crate::model::{Seq, duration};
 use crate::query::Config;
-use crate::text::shell_quote;
+use crate::text::pasteable;
 
 const USUAL_TIMEOUT: Duration = Duration::from_secs(120);
 const USUAL_ROUNDS: usize = 12;
@@ -113,9 +113,9 @@ impl Settings {
         let name = self.model.clone().with_context(|| {
             format!(
                 "no model is set: give --model NAME (with --base-url URL for a local server), or set `model` under [ask] in {}\n\
-                 `agentdbg show {}` gives the run's findings without any model",
+                 `{}` gives the run's findings without any model",
                 Config::user_path().unwrap_or_default().display(),
-                shell_quote(run)
+                pasteable("agentdbg show", &[run], &[])
             )
         })?;
         let provider =

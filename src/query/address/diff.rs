@@ -105,7 +105,7 @@ impl Diff {
             && space.scopes_of(&address.entity)?.is_empty()
             && matches!(library.find(entity), Ok(Some(Named::Run(_))))
         {
-            let compare = pasteable("agentdbg compare", &[&self.space.space, entity], [""; 0]);
+            let compare = pasteable("agentdbg compare", &[&self.space.space, entity], &[]);
             bail!(
                 Error::invalid("`diff` follows one entity through time")
                     .hint(format!("for two runs, use `{compare}`"))

@@ -28,6 +28,7 @@ impl PricesArg {
             .clone()
             .or_else(|| path_variable("AGENTDBG_PRICES"));
         if let Some(path) = &chosen.or(configured) {
+            library.protect(path);
             let read = ingest::read_text(path).and_then(|(json, _)| prices.extend(&json));
             read.with_context(|| format!("cannot read the prices in {}", path.display()))?;
         }

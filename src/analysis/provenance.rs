@@ -163,7 +163,7 @@ impl Provenance {
                     .map(|reason| format!("in doubt: {reason}")),
             );
         }
-        let summary = run.summary()?;
+        let summary = Summary::of(run)?;
         self.retrieval = retrieval(&summary);
         self.producer = Some(Producer {
             agent: Some(summary.agent),

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::analysis::notebook::Notebook;
 use crate::export::Privacy;
+use crate::index::Summary;
 use crate::model::{Json, ToolSpec};
 use crate::query::stages::{self, PAGE_ROWS, Page};
 use crate::query::{ENDPOINTS, Endpoint, Library, Params};
@@ -133,7 +134,7 @@ impl Toolbox {
         );
         let files = threads.iter().flat_map(|thread| thread.files.keys());
         let mut brief = json!({
-            "run": self.run.summary()?,
+            "run": Summary::of(&self.run)?,
             "scopes": Vec::from_iter(scopes.take(PAGE_ROWS)),
             "findings": notebook.findings(),
             "files": Vec::from_iter(files.take(PAGE_ROWS)),

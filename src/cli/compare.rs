@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::analysis::compare::{Basis, Change, Comparison, FileChange, Place};
+use crate::analysis::compare::{Basis, Change, ComparedStep, Comparison, FileChange};
 use crate::analysis::measures::Measures;
 use crate::analysis::notebook::CallStatus;
 use crate::cli::{App, Exit};
@@ -89,7 +89,7 @@ fn print(ui: &mut Ui, comparison: &Comparison, extent: Extent) {
     print_measures(ui, comparison);
 }
 
-fn step(place: &Place) -> Line {
+fn step(place: &ComparedStep) -> Line {
     let status = place.status.filter(|&status| status != CallStatus::Ok);
     Line::of(Tone::Seq, place.scope.place(place.seq))
         .and(

@@ -90,7 +90,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
         pasteable("agentdbg load", &[&args.run], &[])
     );
     let run = app.run(&args.run)?;
-    let summary = run.summary()?;
+    let summary = Summary::of(&run)?;
     let source = choose_source(app.config()?, args.source.as_deref(), &run, &summary)?;
     let (kind, payload) = match &args.order {
         Order::Prompt { text } => (Kind::Prompt, json!({ "text": text_or_stdin(text)? })),

@@ -2,7 +2,7 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use crate::analysis::cursor::{Cursor, Move};
-use crate::analysis::inspector::{Inspection, Place, Tab, raw_record};
+use crate::analysis::inspector::{CursorView, Inspection, Tab, raw_record};
 use crate::analysis::notebook::{Cell, Detail, Notebook, StageRef};
 use crate::cli::args::stops::StopArgs;
 use crate::cli::{App, Exit};
@@ -72,7 +72,7 @@ struct Shown<'a> {
     findings: &'a [Finding],
     stages: Vec<Cell>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    cursor: Option<Place>,
+    cursor: Option<CursorView>,
     #[serde(flatten)]
     tab: Option<Inspection>,
 }
@@ -82,7 +82,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     let run = notebook.run();
     let thread = args.run.thread(run)?;
     let mut shown = Shown {
-        run: run.summary()?,
+        run: notebook.summary(),
         findings: notebook.findings(),
         stages: Vec::new(),
         cursor: None,

@@ -4,7 +4,7 @@ use rusqlite::ToSql;
 
 use crate::findings::{Code, Finding, Severity};
 use crate::model::{Scope, Seq};
-use crate::store::rows::{Columns, IndexRow, Named};
+use crate::store::rows::{ByName, Columns, IndexRow};
 
 #[derive(PartialEq)]
 pub struct FindingRow {
@@ -32,8 +32,8 @@ impl IndexRow for FindingRow {
 
     fn read(columns: &mut Columns<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
-            code: columns.take::<Named<_>>()?.0,
-            severity: columns.take::<Named<_>>()?.0,
+            code: columns.take::<ByName<_>>()?.0,
+            severity: columns.take::<ByName<_>>()?.0,
             count: columns.take()?,
             scope: columns.take()?,
             seq: columns.take()?,
@@ -42,8 +42,8 @@ impl IndexRow for FindingRow {
 
     fn write<T>(&self, put: impl FnOnce(&[&dyn ToSql]) -> T) -> T {
         put(&[
-            &Named(self.code),
-            &Named(self.severity),
+            &ByName(self.code),
+            &ByName(self.severity),
             &self.count,
             &self.scope,
             &self.seq,

@@ -9,7 +9,7 @@ use crate::model::{Billing, Key, Seq, Time, ToolStatus, Usage, Voice};
 use crate::records::archive::BROKEN_INDEX;
 use crate::run::{Run, StepKind, Thread};
 use crate::store::Store;
-use crate::store::rows::{Columns, IndexRow, Named, Unsigned};
+use crate::store::rows::{ByName, Columns, IndexRow, Unsigned};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Ledger {
@@ -243,15 +243,15 @@ impl IndexRow for Entry {
         ];
         let put = |item: &[&dyn ToSql]| put(&[&own, item].concat());
         match &self.item {
-            Item::Prompt => put(&[&Named(Kind::Prompt)]),
+            Item::Prompt => put(&[&ByName(Kind::Prompt)]),
             Item::Tool {
                 name,
                 status,
                 duration_ms,
             } => put(&[
-                &Named(Kind::Tool),
+                &ByName(Kind::Tool),
                 name,
-                &status.map(Named),
+                &status.map(ByName),
                 &duration_ms.map(Unsigned),
             ]),
             Item::Model {
@@ -263,7 +263,7 @@ impl IndexRow for Entry {
             } => {
                 let count = |of: fn(Usage) -> u64| usage.map(of).map(Unsigned);
                 put(&[
-                    &Named(if *is_call { Kind::Model } else { Kind::Spend }),
+                    &ByName(if *is_call { Kind::Model } else { Kind::Spend }),
                     model,
                     &Null,
                     &Null,
@@ -285,11 +285,11 @@ impl Item {
         let count = |columns: &mut Columns<'_>| {
             columns.take().map(|it: Option<Unsigned>| it.map(|it| it.0))
         };
-        Ok(match columns.take::<Named<_>>()?.0 {
+        Ok(match columns.take::<ByName<_>>()?.0 {
             Kind::Prompt => Self::Prompt,
             Kind::Tool => Self::Tool {
                 name: columns.take()?,
-                status: columns.take::<Option<Named<_>>>()?.map(|it| it.0),
+                status: columns.take::<Option<ByName<_>>>()?.map(|it| it.0),
                 duration_ms: count(columns)?,
             },
             kind => {

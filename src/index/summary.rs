@@ -159,12 +159,6 @@ impl Summary {
     }
 }
 
-impl Run {
-    pub fn summary(&self) -> Result<Summary> {
-        Summary::of(self)
-    }
-}
-
 /// A file shows that its agent has stopped, but never that it is still at work.
 fn status_by_last_step(run: &Run) -> Status {
     let is_aside = |step: &Step| {

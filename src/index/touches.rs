@@ -6,7 +6,7 @@ use rusqlite::ToSql;
 use crate::model::{Scope, Seq, Time};
 use crate::run::{Effect, Run};
 use crate::store::Store;
-use crate::store::rows::{Columns, IndexRow, Named};
+use crate::store::rows::{ByName, Columns, IndexRow};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TouchRow {
@@ -57,7 +57,7 @@ impl IndexRow for TouchRow {
     fn read(columns: &mut Columns<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             path: columns.take()?,
-            effect: columns.take::<Named<_>>()?.0,
+            effect: columns.take::<ByName<_>>()?.0,
             scope: columns.take()?,
             seq: columns.take()?,
             time: columns.take()?,
@@ -68,7 +68,7 @@ impl IndexRow for TouchRow {
         let name = self.path.rsplit('/').next();
         put(&[
             &self.path,
-            &Named(self.effect),
+            &ByName(self.effect),
             &self.scope,
             &self.seq,
             &self.time,

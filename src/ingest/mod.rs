@@ -54,6 +54,8 @@ pub struct Options<'a> {
     pub full: bool,
     /// More is about to follow, so the catalog gets its revisions from the next load that is not interim.
     pub interim: bool,
+    /// Leave the runs unsettled, with no summary or rows, for a reader that folds them itself.
+    pub records_only: bool,
     pub progress: Option<&'a dyn Progress>,
 }
 

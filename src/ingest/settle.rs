@@ -15,7 +15,11 @@ pub const ORIGIN: &str = "agentdbg load";
 impl Loader<'_> {
     /// Summarises a run as it now stands, and gives its manifest a revision if that changed.
     pub fn settle(&self, run: &RunRow) -> Result<()> {
-        let Some(row) = self.writer.run(&run.id)? else {
+        let Some(row) = self
+            .writer
+            .run(&run.id)?
+            .filter(|_| !self.options.records_only)
+        else {
             return Ok(());
         };
         let archive = Archive::open(&self.writer, row)?.into();

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::params::{Limit, PricesArg, RunFilter};
 use super::{Library, Query};
 use crate::analysis::stats::{self, By, Counted};
+use crate::index::Summary;
 use crate::index::ledger::Ledger;
 use crate::run::Run;
 
@@ -55,13 +56,15 @@ impl Query for Stats {
             })?
         } else {
             let count = |(_, run): (String, Arc<Run>)| {
-                Ok(Counted {
-                    summary: run.summary()?,
-                    ledger: Ledger::of(&run),
-                })
+                let ledger = Ledger::of(&run);
+                // No total depends on findings.
+                Counted {
+                    summary: Summary::with(&run, &ledger, &[]),
+                    ledger,
+                }
             };
             let runs = library.runs(&self.runs)?.into_iter();
-            stats::count_once(runs.map(count).collect::<Result<_>>()?)
+            stats::count_once(runs.map(count).collect())
         };
         let mut stats = stats::Stats::of(
             counted.iter().map(|run| (&run.summary, &run.ledger)),

@@ -79,7 +79,7 @@ impl Run {
         checks
     }
 
-    pub(super) fn test_rows(&self, thread: &Thread) -> Result<Vec<TestRow>> {
+    pub fn test_rows(&self, thread: &Thread) -> Result<Vec<TestRow>> {
         let mut rows = Vec::new();
         for (_, step, tool) in thread.tools() {
             let Some(test) = step.worst_test() else {

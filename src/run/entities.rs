@@ -1,12 +1,12 @@
-//! A run's entities: their names, their values, and the seqs at which they change.
+//! A run's entities: their names, and the seqs at which they change.
 
 use std::fmt;
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::{Value, json, to_value};
+use serde_json::{Value, json};
 
-use super::{Entry, FileState, Run, Step, StepKind, Thread, Tool};
+use super::{FileState, Run, Step, StepKind, Thread, Tool};
 use crate::formats::record;
 use crate::model::{Seq, Time, ToolStatus, TurnEnd, Voice};
 use crate::shell::CheckStatus;
@@ -186,7 +186,7 @@ impl Thread {
         }
     }
 
-    fn tool(&self, id: &str) -> Option<(&Step, &Tool)> {
+    pub fn tool(&self, id: &str) -> Option<(&Step, &Tool)> {
         self.tools()
             .find(|(_, _, tool)| tool.id == id)
             .map(|(_, step, tool)| (step, tool))
@@ -218,70 +218,6 @@ impl FileState {
 }
 
 impl Run {
-    /// An entity's value as of the thread's head; `None` if it does not exist by then.
-    pub fn value(&self, thread: &Thread, entity: &Entity) -> Result<Option<Value>> {
-        if *entity != Entity::Raw && thread.seqs(entity).is_empty() {
-            return Ok(None);
-        }
-        let head = thread.head;
-        Ok(match entity {
-            Entity::Run => Some(to_value(self.summary()?)?),
-            Entity::Usage => Some(to_value(thread.usage())?),
-            Entity::Messages => {
-                let entries: Vec<Entry> = thread
-                    .all_entries()
-                    .into_iter()
-                    .map(|(_, entry)| entry)
-                    .collect();
-                Some(to_value(self.messages(thread, &entries)?)?)
-            }
-            Entity::Context => Some(to_value(self.context_at(thread, head)?)?),
-            Entity::Plan => Some(to_value(self.plan_after(thread, usize::MAX)?)?),
-            Entity::Tests => Some(to_value(self.test_rows(thread)?)?),
-            Entity::Checks => Some(to_value(Vec::from_iter(
-                thread.checks().map(|it| it.row()),
-            ))?),
-            Entity::State => self.state_at(thread, head)?,
-            Entity::Raw => self.with_record(thread, head, |_, line| raw_value(line))?,
-            Entity::File(name) => Some(self.file_at(thread, name, head)?.to_value()),
-            Entity::Tool(id) => thread
-                .tool(id)
-                .map(|(step, tool)| self.tool_value(thread, step, tool))
-                .transpose()?,
-            Entity::Call(number) => thread
-                .call(*number)
-                .map(|call| self.call_value(thread, call))
-                .transpose()?,
-        })
-    }
-
-    fn tool_value(&self, thread: &Thread, step: &Step, tool: &Tool) -> Result<Value> {
-        let outcome = step.outcome();
-        let end = tool.end();
-        Ok(json!({
-            "name": tool.name,
-            "kind": tool.kind,
-            "input": self.tool_call(thread, step)?.map(|call| call.input),
-            "output": self.whole_result(thread, step)?.map(|result| result.output),
-            "status": end.map_or("pending", |(status, _)| status.name()),
-            "exitCode": end.and_then(|(_, exit_code)| exit_code),
-            "callSeq": step.seq,
-            "resultSeq": outcome.map(|outcome| outcome.seq),
-            "durationMs": step.duration_ms(),
-        }))
-    }
-
-    fn call_value(&self, thread: &Thread, call: &super::Call) -> Result<Value> {
-        let request = self.request(thread, call, self.request_log(thread)?.as_deref())?;
-        Ok(json!({
-            "model": call.info.model.as_ref().or(thread.about.model.as_ref()),
-            "request": request,
-            "response": { "parts": self.response(thread, call)?, "stopReason": call.info.stop_reason },
-            "tokens": call.info.usage,
-            "evidence": request.evidence,
-        }))
-    }
-
     /// Says what each of some seqs did, as seen from one entity.
     pub fn revisions(
         &self,

@@ -5,6 +5,7 @@ pub mod json;
 pub mod resolve;
 mod run;
 pub mod stored;
+mod values;
 
 use std::rc::Rc;
 
@@ -14,6 +15,7 @@ use serde_json::Value;
 
 pub use self::journal::Journal;
 pub use self::run::RunSpace;
+pub use self::values::entity_value;
 use crate::fabric::{self, SpaceFile};
 use crate::model::{Seq, Time};
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use super::stored::{self, Listed};
 use crate::fabric::SpaceFile;
 use crate::formats::Format;
-use crate::index::Summary;
+use crate::index::{Filter, Summary};
 use crate::ingest::{self, Options, Report, STDIN};
 use crate::model::{Error, path};
 use crate::records::Archive;
@@ -66,6 +66,7 @@ pub fn read_alone(names: &[PathBuf], format: Option<&'static Format>) -> Result<
         Options {
             format,
             interim: true,
+            records_only: true,
             ..Options::default()
         },
     )?;
@@ -93,13 +94,17 @@ pub fn file(name: &str, format: Option<&'static Format>) -> Result<(Named, Repor
     match store.runs()?.as_slice() {
         [] => bail!("{} holds no run", shown(name)),
         [only] => Ok((run(&store, only.clone())?, report)),
-        several => bail!(
-            "{} holds {} runs; `{}` it and name one of them:{}",
-            shown(name),
-            several.len(),
-            text::pasteable("agentdbg load", &[name], &[]),
-            candidates(&store, several)?
-        ),
+        several => {
+            // They are listed by their summaries.
+            ingest::Loader::new(&store, Options::default())?.finish()?;
+            bail!(
+                "{} holds {} runs; `{}` it and name one of them:{}",
+                shown(name),
+                several.len(),
+                text::pasteable("agentdbg load", &[name], &[]),
+                candidates(&store, several)?
+            )
+        }
     }
 }
 
@@ -108,30 +113,16 @@ pub fn file(name: &str, format: Option<&'static Format>) -> Result<(Named, Repor
 pub fn last(store: &Store, back: usize, here: &Path) -> Result<(Listed, Option<PathBuf>)> {
     let repository = here.ancestors().find(|folder| folder.join(".git").exists());
     let root = repository.map(|root| path::resolve(None, &root.to_string_lossy()));
-    let is_inside = |summary: &Summary| {
-        root.as_deref()
-            .zip(summary.cwd.as_deref())
-            .is_some_and(|(root, cwd)| path::below(root, &path::resolve(None, cwd)).is_some())
+    let newest = |cwd| -> Result<Vec<Listed>> {
+        let filter = Filter {
+            cwd,
+            ..Filter::default()
+        };
+        filter.runs(store).take(back.saturating_add(1)).collect()
     };
-    let (mut inside, mut overall) = (Vec::new(), Vec::new());
-    for listed in stored::newest_first(store) {
-        let listed = listed?;
-        if listed.summary.sync == crate::index::SyncState::Deleted {
-            continue;
-        }
-        if is_inside(&listed.summary) {
-            inside.push(listed);
-        } else if overall.len() <= back {
-            overall.push(listed);
-        }
-        if inside.len() > back || (root.is_none() && overall.len() > back) {
-            break;
-        }
-    }
-    let (runs, repository) = if inside.is_empty() {
-        (overall, None)
-    } else {
-        (inside, repository)
+    let (runs, repository) = match newest(root)? {
+        none if none.is_empty() => (newest(None)?, None),
+        inside => (inside, repository),
     };
     let count = runs.len();
     let chosen = runs.into_iter().nth(back).with_context(|| {

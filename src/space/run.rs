@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Address, Holding, Reading, Revision, stored};
+use super::{Address, Holding, Reading, Revision, entity_value, stored};
 use crate::index::Summary;
 use crate::model::{Scope, Seq};
 use crate::records::Archive;
@@ -211,7 +211,7 @@ impl RunSpace {
         let Some(thread) = run.thread(&thread.scope) else {
             return Ok(None);
         };
-        let Some(mut value) = run.value(thread, &entity)? else {
+        let Some(mut value) = entity_value(run, thread, &entity)? else {
             return Ok(None);
         };
         if entity == Entity::Run {

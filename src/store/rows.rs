@@ -39,15 +39,15 @@ impl<'a> Columns<'a> {
 }
 
 /// An enum, stored by its name.
-pub struct Named<T>(pub T);
+pub struct ByName<T>(pub T);
 
-impl<T: Copy + Into<&'static str>> ToSql for Named<T> {
+impl<T: Copy + Into<&'static str>> ToSql for ByName<T> {
     fn to_sql(&self, column: Assign<'_>) -> rusqlite::Result<()> {
         self.0.into().to_sql(column)
     }
 }
 
-impl<T: std::str::FromStr> FromSql for Named<T> {
+impl<T: std::str::FromStr> FromSql for ByName<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         (value.as_str()?.parse().map(Self)).map_err(|_| FromSqlError::InvalidType)
     }

@@ -56,7 +56,7 @@ impl Debugger {
         follows: bool,
     ) -> Result<Self> {
         let mut debugger = Self {
-            summary: notebook.run().summary()?,
+            summary: notebook.summary(),
             cursor: start.unwrap_or_else(|| notebook.start(stops)),
             notebook,
             stops,
@@ -88,7 +88,8 @@ impl Debugger {
 
     pub(super) fn grow(&mut self, run: Run) -> Result<()> {
         let place = self.notebook.place(self.cursor).ok();
-        (self.summary, self.notebook) = (run.summary()?, Notebook::new(run)?);
+        self.notebook = Notebook::new(run)?;
+        self.summary = self.notebook.summary();
         let same = place.and_then(|place| self.locate(&place.scope, place.seq));
         self.cursor = match same.filter(|_| self.liveness != Liveness::Live) {
             Some(same) => Cursor {

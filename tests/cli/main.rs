@@ -11,6 +11,7 @@ mod formats;
 mod gate;
 mod http;
 mod keys;
+mod layers;
 mod live;
 mod load;
 mod manual;

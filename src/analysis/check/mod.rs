@@ -240,7 +240,7 @@ fn meets(
     let earlier = seq.map(|seq| run.as_of(run.main(), seq)).transpose()?;
     let run = earlier.as_ref().unwrap_or(run);
     let parsed = Entity::parse(entity, run.root());
-    let whole = run.value(run.main(), &parsed)?;
+    let whole = crate::space::entity_value(run, run.main(), &parsed)?;
     let found = whole.as_ref().and_then(|whole| whole.pointer(pointer));
     let address = format!(
         "{entity}{}{pointer}",

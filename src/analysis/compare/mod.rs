@@ -15,6 +15,7 @@ use super::cost::Prices;
 use super::line_diff::LineDiff;
 use super::measures::Measures;
 use super::notebook::{CallStatus, step_title};
+use crate::index::Summary;
 use crate::model::{Scope, Seq, Voice, path};
 use crate::run::{Effect, FileState, Run, StageKind};
 use crate::text::one_line;
@@ -68,15 +69,15 @@ pub struct Side {
 pub struct Change {
     /// `added`, `removed` or `changed`, going from A to B.
     pub change: &'static str,
-    pub a: Option<Place>,
-    pub b: Option<Place>,
+    pub a: Option<ComparedStep>,
+    pub b: Option<ComparedStep>,
     /// Without their noise. `None` where they do not differ.
     pub arguments: Option<LineDiff>,
     pub result: Option<LineDiff>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Place {
+pub struct ComparedStep {
     pub scope: Scope,
     pub seq: Seq,
     pub kind: StageKind,
@@ -104,7 +105,7 @@ impl Comparison {
             Some(basis) => basis,
             None if a.format().name == b.format().name
                 && a.format().agent != "unknown"
-                && a.summary()?.agent == b.summary()?.agent =>
+                && Summary::of(a)?.agent == Summary::of(b)?.agent =>
             {
                 Basis::Call
             }
@@ -270,11 +271,11 @@ fn place(
     &Act {
         thread, step, kind, ..
     }: &Act<'_>,
-) -> Result<Place> {
+) -> Result<ComparedStep> {
     let title = run
         .text(thread, step)?
         .map_or_else(|| step_title(step), |said| one_line(&said.text, 100));
-    Ok(Place {
+    Ok(ComparedStep {
         scope: thread.scope.clone(),
         seq: step.seq,
         kind,

@@ -70,7 +70,7 @@ impl Tab {
 /// Where a cursor is.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Place {
+pub struct CursorView {
     #[serde(flatten)]
     pub cursor: Cursor,
     pub kind: StageKind,
@@ -174,7 +174,7 @@ impl<'a> Past<'a> {
 }
 
 impl Notebook {
-    pub fn place(&self, cursor: Cursor) -> Result<Place> {
+    pub fn place(&self, cursor: Cursor) -> Result<CursorView> {
         let at = self.existing(cursor.stage)?;
         let steps = || at.selected(cursor.call).map(|(_, step)| step);
         let Some((first, last_seq)) = steps().next().zip(steps().map(Step::last_seq).max()) else {
@@ -195,7 +195,7 @@ impl Notebook {
             call.unwrap_or_default(),
             scope.place(first.seq),
         );
-        Ok(Place {
+        Ok(CursorView {
             cursor,
             kind: at.stage.kind,
             scope: scope.clone(),

@@ -14,6 +14,8 @@ pub use self::changes::{FileDiff, file_diffs};
 pub(super) use self::changes::{applied, ends};
 use super::cursor::{Cursor, Stop, Stops};
 use crate::findings::{self, Finding};
+use crate::index::Summary;
+use crate::index::ledger::Ledger;
 use crate::model::{Error, Scope, Seq, Time, ToolKind, ToolStatus, TurnEnd};
 use crate::run::{Member, Run, Stage, StageKind, Step, StepKind, Thread};
 use crate::shell::CheckStatus;
@@ -249,6 +251,10 @@ impl Notebook {
 
     pub fn findings(&self) -> &[Finding] {
         &self.findings
+    }
+
+    pub fn summary(&self) -> Summary {
+        Summary::with(&self.run, &Ledger::of(&self.run), &self.findings)
     }
 
     pub fn stages(&self) -> &[Stage] {

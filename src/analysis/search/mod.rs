@@ -41,7 +41,7 @@ pub struct Found {
 
 /// Where a text starts, and the id under which it may be given again or go on.
 #[derive(Clone)]
-struct Place {
+struct TextStart {
     scope: Scope,
     seq: Seq,
     time: Option<Time>,
@@ -51,9 +51,9 @@ struct Place {
 
 /// What a worker finds in a chunk.
 enum Sighting {
-    Matches(Place, Vec<Excerpt>),
+    Matches(TextStart, Vec<Excerpt>),
     /// A match may span fragments, and so chunks: they are searched once they are joined.
-    Fragment(Place, String),
+    Fragment(TextStart, String),
     /// A step that ends any text being streamed in this scope.
     Break(Scope),
 }
@@ -161,7 +161,7 @@ fn sightings(&(archive, lane, piece): &Job<'_>, query: &Query) -> Result<Vec<Sig
         .flat_map(|record| record.events)
         .filter(|event| !archive.is_echo(lane, &event.scope))
     {
-        let place = |kind, id| Place {
+        let place = |kind, id| TextStart {
             scope: scope.clone(),
             seq,
             time,
@@ -210,7 +210,7 @@ fn sightings(&(archive, lane, piece): &Job<'_>, query: &Query) -> Result<Vec<Sig
 
 /// Joins the fragments, and counts what was recorded several times once.
 fn hits(run: &str, sightings: Vec<Sighting>, query: &Query) -> Vec<Hit> {
-    let (mut matches, mut streams) = (Vec::new(), Vec::<(Place, String)>::new());
+    let (mut matches, mut streams) = (Vec::new(), Vec::<(TextStart, String)>::new());
     let mut open: FxHashMap<(Scope, Option<(Kind, Key)>), usize> = FxHashMap::default();
     for sighting in sightings {
         match sighting {
@@ -240,7 +240,7 @@ fn hits(run: &str, sightings: Vec<Sighting>, query: &Query) -> Vec<Hit> {
     let mut seen = FxHashSet::default();
     let mut hits = Vec::new();
     for (
-        Place {
+        TextStart {
             scope,
             seq,
             time,

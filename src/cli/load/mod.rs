@@ -61,8 +61,8 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
     let options = Options {
         format: app.globals.input_format,
         full: args.full,
-        interim: false,
         progress: Some(&bar),
+        ..Options::default()
     };
     let homes = args.paths.is_empty().then(ingest::agent_homes);
     let load = |options: Options<'_>| match &homes {

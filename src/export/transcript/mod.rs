@@ -42,7 +42,8 @@ pub struct Transcript {
 
 impl Transcript {
     pub fn of(run: &Run, selection: &Selection, privacy: &mut Privacy) -> Result<Self> {
-        let summary = run.summary()?;
+        let mut findings = findings::of(run)?;
+        let summary = Summary::with(run, &Ledger::of(run), &findings);
         let mut placed = Vec::new();
         for thread in run.threads() {
             placed.extend(
@@ -60,7 +61,6 @@ impl Transcript {
         placed.retain(|(thread, line)| selection.holds(thread, line.seq));
         placed.sort_by_cached_key(|(thread, line)| thread.position(line.seq));
         let lines = placed.into_iter().map(|(_, line)| line).collect();
-        let mut findings = findings::of(run)?;
         findings.retain(|it| {
             run.thread(&it.scope)
                 .is_some_and(|thread| selection.holds(thread, it.seq))

@@ -76,12 +76,12 @@ struct Document {
 
 /// A value in a document, by a path that passes through no link.
 #[derive(Clone)]
-struct Place {
+struct Landing {
     document: Rc<Document>,
     path: Vec<Text>,
 }
 
-impl Place {
+impl Landing {
     fn root(document: &Rc<Document>) -> Self {
         Self {
             document: Rc::clone(document),
@@ -106,7 +106,7 @@ struct Blocked {
 }
 
 enum Reached {
-    Place(Place),
+    Landing(Landing),
     Nothing,
     Blocked(Box<Blocked>),
 }
@@ -155,9 +155,9 @@ impl Resolver {
             });
         };
         (self.spent, self.following, self.open) = Default::default();
-        let reached = self.walk(Place::root(&document), &selection.segments())?;
+        let reached = self.walk(Landing::root(&document), &selection.segments())?;
         let path_exists = match &reached {
-            Reached::Place(_) => true,
+            Reached::Landing(_) => true,
             Reached::Nothing => false,
             Reached::Blocked(blocked) => blocked.beyond.is_empty(),
         };
@@ -224,7 +224,7 @@ impl Resolver {
     }
 
     /// Takes `path` from `place`, following each link on the way and at the end.
-    fn walk(&mut self, mut place: Place, path: &[Text]) -> Result<Reached> {
+    fn walk(&mut self, mut place: Landing, path: &[Text]) -> Result<Reached> {
         let mut rest = path.iter();
         loop {
             let Some(value) = place.value() else {
@@ -232,7 +232,7 @@ impl Resolver {
             };
             if let Some(link) = Link::of(value) {
                 place = match self.follow(&place.document, link)? {
-                    Reached::Place(target) => target,
+                    Reached::Landing(target) => target,
                     Reached::Nothing => return Ok(Reached::Nothing),
                     Reached::Blocked(mut blocked) => {
                         blocked.beyond.extend(rest.cloned());
@@ -242,7 +242,7 @@ impl Resolver {
             }
             match rest.next() {
                 Some(segment) => place.path.push(segment.clone()),
-                None => return Ok(Reached::Place(place)),
+                None => return Ok(Reached::Landing(place)),
             }
         }
     }
@@ -262,7 +262,7 @@ impl Resolver {
         }
         let target = match &candidates[..] {
             [] => return Ok(block(Reason::Dangling, from, link, Vec::new())),
-            [only] => Place::root(only),
+            [only] => Landing::root(only),
             _ => return Ok(block(Reason::Ambiguous, from, link, candidates)),
         };
         self.following.push(link.0);
@@ -276,7 +276,7 @@ impl Resolver {
 
     fn copy_reached(&mut self, reached: Reached) -> Result<Option<Value>> {
         match reached {
-            Reached::Place(place) => place
+            Reached::Landing(place) => place
                 .value()
                 .map(|value| self.copy(&place.document, value))
                 .transpose(),
@@ -310,7 +310,7 @@ impl Resolver {
 
     fn copy_link(&mut self, from: &Document, link: Link<'_>) -> Result<Value> {
         let reached = match self.follow(from, link)? {
-            Reached::Place(place) if self.is_open(&place) => {
+            Reached::Landing(place) if self.is_open(&place) => {
                 block(Reason::Cycle, from, link, Vec::new())
             }
             reached => reached,
@@ -318,7 +318,7 @@ impl Resolver {
         Ok(self.copy_reached(reached)?.unwrap_or_default())
     }
 
-    fn is_open(&self, place: &Place) -> bool {
+    fn is_open(&self, place: &Landing) -> bool {
         place
             .value()
             .is_some_and(|value| self.open.contains(&std::ptr::from_ref(value)))
@@ -352,7 +352,7 @@ impl Resolver {
 
     /// `None` where the candidate has nothing at the path, or is being copied already.
     fn copy_candidate(&mut self, document: &Rc<Document>, path: &[Text]) -> Result<Option<Value>> {
-        let root = Place::root(document);
+        let root = Landing::root(document);
         if self.is_open(&root) {
             return Ok(None);
         }
@@ -360,7 +360,7 @@ impl Resolver {
         let depth = self.open.len();
         self.open.extend([std::ptr::from_ref(&document.root); 3]);
         let value = match self.walk(root, path)? {
-            Reached::Place(place) if self.is_open(&place) => None,
+            Reached::Landing(place) if self.is_open(&place) => None,
             reached => self.copy_reached(reached)?,
         };
         self.open.truncate(depth);

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::collect::{Listed, pages};
+use super::collect::{ListedSession, pages};
 use super::peer::result_of;
 use super::{Cancel, Outcome, Peer, Session, Source};
 use crate::index::Published;
@@ -98,7 +98,7 @@ pub(super) fn perform(
     }
 }
 
-pub(super) fn list(peer: &mut Peer, listed: &mut Vec<Listed>) -> Result<()> {
+pub(super) fn list(peer: &mut Peer, listed: &mut Vec<ListedSession>) -> Result<()> {
     pages(peer, "session/list", json!({}), "sessions", |session| {
         let text = |key: &str| session[key].as_str().map(str::to_owned);
         let published = Published {
@@ -107,7 +107,7 @@ pub(super) fn list(peer: &mut Peer, listed: &mut Vec<Listed>) -> Result<()> {
             updated_at: text("updatedAt").as_deref().and_then(Time::parse),
             ..Published::default()
         };
-        listed.push(Listed {
+        listed.push(ListedSession {
             id: text("sessionId").context("a listed session has no id")?,
             published,
         });
@@ -116,7 +116,7 @@ pub(super) fn list(peer: &mut Peer, listed: &mut Vec<Listed>) -> Result<()> {
 }
 
 /// The updates with which the agent replays the session.
-pub(super) fn read(peer: &mut Peer, listed: &Listed) -> Result<Vec<String>> {
+pub(super) fn read(peer: &mut Peer, listed: &ListedSession) -> Result<Vec<String>> {
     let cwd = listed
         .published
         .cwd

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::collect::{Listed, pages};
+use super::collect::{ListedSession, pages};
 use super::{Cancel, Outcome, Peer, Session, Source};
 use crate::index::Published;
 use crate::live::command::{Command, Kind};
@@ -102,7 +102,7 @@ fn ending(turn: &Value) -> Outcome {
     }
 }
 
-pub(super) fn list(peer: &mut Peer, listed: &mut Vec<Listed>) -> Result<()> {
+pub(super) fn list(peer: &mut Peer, listed: &mut Vec<ListedSession>) -> Result<()> {
     for archived in [false, true] {
         pages(
             peer,
@@ -132,7 +132,7 @@ pub(super) fn list(peer: &mut Peer, listed: &mut Vec<Listed>) -> Result<()> {
                     updated_at: time("updatedAt"),
                     ..Published::default()
                 };
-                listed.push(Listed {
+                listed.push(ListedSession {
                     id: text(&thread["id"]).context("a listed thread has no id")?,
                     published,
                 });
@@ -144,7 +144,7 @@ pub(super) fn list(peer: &mut Peer, listed: &mut Vec<Listed>) -> Result<()> {
 }
 
 /// The thread's description, and then its turns.
-pub(super) fn read(peer: &mut Peer, listed: &Listed) -> Result<Vec<String>> {
+pub(super) fn read(peer: &mut Peer, listed: &ListedSession) -> Result<Vec<String>> {
     let result = peer.call(
         "thread/read",
         json!({ "threadId": listed.id, "includeTurns": true }),

@@ -14,7 +14,7 @@ use crate::model::Time;
 use crate::store::{Document, Store};
 
 /// A session as the agent lists it.
-pub(super) struct Listed {
+pub(super) struct ListedSession {
     pub id: String,
     pub published: Published,
 }
@@ -64,8 +64,8 @@ pub(super) fn pages(
 
 /// Stores every session of a source, or `only` one. The store is not held while the agent is asked.
 pub fn collect(store: &Store, source: &Source, only: Option<&str>) -> Result<(Report, Collection)> {
-    type List = fn(&mut Peer, &mut Vec<Listed>) -> Result<()>;
-    type Read = fn(&mut Peer, &Listed) -> Result<Vec<String>>;
+    type List = fn(&mut Peer, &mut Vec<ListedSession>) -> Result<()>;
+    type Read = fn(&mut Peer, &ListedSession) -> Result<Vec<String>>;
     let (mut peer, list, read): (_, List, Read) = match source.driver {
         Driver::CodexAppServer => (codex::start(source)?, codex::list, codex::read),
         Driver::Acp => (acp::start(source)?, acp::list, acp::read),
@@ -107,7 +107,7 @@ pub fn collect(store: &Store, source: &Source, only: Option<&str>) -> Result<(Re
 fn keep(
     store: &Store,
     source: &Source,
-    session: &Listed,
+    session: &ListedSession,
     items: Option<Vec<String>>,
 ) -> Result<Report> {
     let loader = Loader::new(store, Options::default())?;

@@ -110,7 +110,7 @@ pub fn answer(notebook: &Notebook, view: &str, question: &Question) -> Result<St
 }
 
 fn outline(notebook: &Notebook) -> Result<Value> {
-    let (run, summary) = (notebook.run(), notebook.run().summary()?);
+    let (run, summary) = (notebook.run(), notebook.summary());
     let scopes = run
         .threads()
         .iter()

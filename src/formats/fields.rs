@@ -48,7 +48,7 @@ pub struct Object<T>(pub Option<T>);
 #[derive(Clone, Debug)]
 pub struct List<T>(pub Vec<T>);
 
-/// A message's content: a string, or an array of objects.
+/// A message's content: a string, or an array of objects, or one object.
 #[derive(Clone, Debug, Default)]
 pub enum Content<'a, T> {
     #[default]
@@ -235,6 +235,10 @@ impl<'de: 'a, 'a, T: Deserialize<'de>> Lenient<'de> for Content<'a, T> {
             blocks.extend(block);
         }
         Ok(Self::Blocks(blocks))
+    }
+
+    fn from_object<A: MapAccess<'de>>(object: A) -> Result<Self, A::Error> {
+        Object::from_object(object).map(|Object(block)| Self::Blocks(Vec::from_iter(block)))
     }
 }
 

@@ -10,6 +10,7 @@ mod fields;
 mod gemini;
 mod history;
 pub mod neutral;
+mod notes;
 mod opencode;
 mod otlp;
 mod pi;

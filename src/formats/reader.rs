@@ -3,7 +3,8 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::{About, Event, Fact, Label, Scope, Seq, Time};
+use super::notes;
+use crate::model::{About, Event, Fact, Label, Scope, Seq, Time, Voice};
 use crate::text::one_line;
 
 /// A fold from records to facts.
@@ -63,7 +64,17 @@ impl Facts {
         }
     }
 
+    /// A prompt is parted from the notes that a harness put around it.
     pub fn push(&mut self, fact: Fact) {
+        match fact {
+            Fact::Text(text) if text.voice == Voice::Prompt && !text.fragment => {
+                notes::set_apart(text, |text| self.add(Fact::Text(text)));
+            }
+            fact => self.add(fact),
+        }
+    }
+
+    fn add(&mut self, fact: Fact) {
         self.events.push(Event {
             seq: self.seq,
             time: self.time,

@@ -62,8 +62,8 @@ pub enum Fact {
     Gap(String),
 }
 
-/// What a record says about the run. Fields that are set replace earlier ones, but the first `cwd` stays
-/// the run's folder. Give a field only when it changes.
+/// What a record says about the run. Fields that are set replace earlier ones, but the first `cwd` and
+/// `git_commit` stay. Give a field only when it changes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct About {
@@ -73,6 +73,8 @@ pub struct About {
     pub title: Option<String>,
     pub cwd: Option<String>,
     pub git_branch: Option<String>,
+    /// The commit that the run started on.
+    pub git_commit: Option<String>,
     pub model: Option<String>,
     pub context_window: Option<u64>,
     /// How full the context is, where that is reported apart from usage.
@@ -99,6 +101,7 @@ impl About {
         self.title = newer.title.or(self.title.take());
         self.cwd = self.cwd.take().or(newer.cwd);
         self.git_branch = newer.git_branch.or(self.git_branch.take());
+        self.git_commit = self.git_commit.take().or(newer.git_commit);
         self.model = newer.model.or(self.model.take());
         self.context_window = newer.context_window.or(self.context_window);
         self.context_tokens = newer.context_tokens.or(self.context_tokens);

@@ -5,22 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::outcome::{self, Awaited};
 use super::row::{Block, Message, Row, Tokens, blocks};
 use crate::formats::fields::Fields;
-use crate::formats::{Facts, Recent, tools};
+use crate::formats::{Facts, Recent, notes, provider, tools};
 use crate::model::{
     About, ApiError, Compaction, Fact, Kept, Key, ModelCall, Text, TurnEnd, Usage, Voice,
 };
 
-/// The tags around text that the harness puts in the user's role.
-const HARNESS_TAGS: &[&str] = &[
-    "<command-name>",
-    "<local-command-",
-    "<system-reminder>",
-    "<ide_",
-    "<bash-",
-    "<task-notification>",
-    "<user-prompt-submit-hook>",
-    "<user-memory-input>",
-];
 const SUMMARY_LEAD: &str = "This session is being continued from a previous conversation";
 pub const INTERRUPTED: &str = "[Request interrupted by user";
 
@@ -64,13 +53,23 @@ impl Conversation {
         };
         let (id, usage) = (call.id, call.usage);
         let mut replied = false;
+        let iterations = message.usage.as_ref().and_then(Tokens::iterations);
+        let beside = iterations.map(|all| provider::spends_beside(&all, call.key.or(Some(id))));
         out.push(Fact::ModelCall(call));
+        for spend in beside.into_iter().flatten() {
+            out.push(Fact::Spend(spend));
+        }
         for (index, mut block) in blocks(message.content).into_iter().enumerate() {
             let voice = match block.kind.as_str() {
                 "text" => Voice::Reply,
                 "thinking" => Voice::Reasoning,
-                "tool_use" => {
+                "tool_use" | "server_tool_use" | "mcp_tool_use" => {
                     self.tool_use(&block, id, out);
+                    continue;
+                }
+                // The provider ran the tool, such as the advisor, in the midst of the response.
+                kind if kind.ends_with("_tool_result") => {
+                    out.push(Fact::ToolResult(outcome::shown(block)));
                     continue;
                 }
                 _ => continue,
@@ -219,11 +218,11 @@ pub fn say(mut text: Text, row: &Row<'_>, out: &mut Facts) {
 
 fn user_text(row: &Row<'_>, beside_results: bool, words: String) -> Text {
     let bare = words.trim();
-    let tagged = bare.ends_with('>') && HARNESS_TAGS.iter().any(|tag| bare.starts_with(tag));
+    let tagged = bare.starts_with("<command-name>") || notes::is_all_notes(bare);
     let unprompted = beside_results || row.is_meta.is_true() || row.is_synthetic.is_true();
     if row.is_compact_summary.is_true() || bare.starts_with(SUMMARY_LEAD) {
         Text::new(Voice::Summary, words)
-    } else if unprompted || tagged || bare.starts_with(INTERRUPTED) {
+    } else if unprompted || tagged {
         Text::new(Voice::Injected, words)
     } else {
         Text::new(Voice::Prompt, typed_command(bare).unwrap_or(words))

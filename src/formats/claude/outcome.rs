@@ -12,15 +12,6 @@ use crate::model::{
     ToolResult, ToolStatus, patch,
 };
 
-/// How refusals begin in versions that have no field for them.
-const REFUSALS: &[&str] = &[
-    "The user doesn't want to",
-    "Claude requested permissions to",
-    "Permission to use ",
-    "Permission for this ",
-    "This command requires approval",
-];
-
 /// What must be remembered of a call to make sense of its result.
 #[derive(Serialize, Deserialize)]
 pub enum Awaited {
@@ -109,11 +100,21 @@ pub fn read(block: Block<'_>, awaited: Option<Awaited>, row: &mut Row<'_>, out: 
     then.into_iter().for_each(|fact| out.push(fact));
 }
 
-fn shown(block: Block<'_>) -> ToolResult {
+pub fn shown(block: Block<'_>) -> ToolResult {
     let status = ToolStatus::from_error_flag(block.is_error.is_true());
     let mut result = ToolResult::new(block.id.as_str(), "", status);
     for mut part in blocks(block.content) {
-        match part.text.take().or_else(|| part.name.take()) {
+        if part.error_code.get().is_some() {
+            result.status = ToolStatus::Failed;
+        }
+        let words = [
+            &mut part.text,
+            &mut part.name,
+            &mut part.url,
+            &mut part.error_code,
+        ];
+        let words = words.into_iter().find_map(|words| words.take());
+        match words {
             Some(text) if result.output.is_empty() => result.output = text,
             Some(text) => result.output.extend(["\n", &text]),
             None if part.kind.as_str() == "image" => result.images.push(part.image()),
@@ -140,7 +141,7 @@ fn judge(result: &mut ToolResult, row: &Row<'_>, detail: &Detail<'_>, out: &mut 
             (ToolStatus::Interrupted, true)
         } else if rejected || row.tool_denial_kind.is_present() {
             (ToolStatus::Denied, false)
-        } else if REFUSALS.iter().any(|lead| words.starts_with(lead)) {
+        } else if tools::is_refusal(words) {
             (ToolStatus::Denied, true)
         } else {
             (ToolStatus::Failed, false)

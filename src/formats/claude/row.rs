@@ -115,6 +115,9 @@ pub struct Block<'a> {
     pub content: Content<'a, Block<'a>>,
     pub is_error: Raw<'a>,
     pub source: Fields<'a>,
+    /// In the result of a provider's own tool.
+    pub error_code: Str<'a>,
+    pub url: Str<'a>,
 }
 
 impl Block<'_> {
@@ -152,9 +155,16 @@ pub struct Tokens<'a> {
     output_tokens: Raw<'a>,
     cache_creation: Fields<'a>,
     speed: Str<'a>,
+    iterations: Raw<'a>,
 }
 
 impl Tokens<'_> {
+    /// The steps of a response that the provider took several for.
+    pub fn iterations(&self) -> Option<serde_json::Value> {
+        let steps = self.iterations.source().matches("\"type\"");
+        (steps.count() > 1).then(|| self.iterations.parse())?
+    }
+
     pub fn billing(&self) -> Billing {
         let for_an_hour = self.cache_creation.get("ephemeral_1h_input_tokens");
         Billing {

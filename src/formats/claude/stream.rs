@@ -87,6 +87,7 @@ impl Reader for Stream {
                 if let Some((call, Some(usage))) = self.conversation.assistant(row, streamed, out) {
                     self.count(call, usage, out);
                 }
+                self.count_spends(out);
                 self.replied = true;
             }
             "user" => {
@@ -145,6 +146,20 @@ impl Stream {
         if out.scope.is_main() {
             self.counted_main += beyond(usage, earlier);
         }
+    }
+
+    /// An advisor's tokens are in the sum for all models, but not in the main agent's.
+    fn count_spends(&mut self, out: &Facts) {
+        let main = self.counted_main;
+        for event in &out.events {
+            if let Fact::Spend(spend) = &event.fact {
+                spend
+                    .key
+                    .into_iter()
+                    .for_each(|key| self.count(key, spend.usage, out));
+            }
+        }
+        self.counted_main = main;
     }
 
     fn system(&mut self, subtype: &str, record: &Fields<'_>, out: &mut Facts) {

@@ -3,7 +3,7 @@ use sha2::{Digest, Sha256};
 
 use super::*;
 use crate::formats::named;
-use crate::formats::reader::read_all;
+use crate::formats::reader::{outline, read_all};
 use crate::model::{
     Event, Evidence, FileOp, Key, PlanChange, ToolResult, ToolStatus, TurnEnd, Usage, Voice,
 };
@@ -394,4 +394,24 @@ fn a_session_id_cannot_lead_out_of_the_project() {
     let folder = |id| companions(Path::new("/p/log.jsonl"), &Identity::of(Some(id))).folder;
     assert_eq!(folder("ab-12"), Some("/p/ab-12".into()));
     assert_eq!(folder("../other"), Some("/p/log".into()));
+}
+
+#[test]
+fn an_advisor_is_a_call_whose_tokens_are_its_own_models() {
+    let steps = json!([
+        {"type": "message", "input_tokens": 3},
+        {"type": "advisor_message", "model": "wise", "input_tokens": 50},
+    ]);
+    let blocks = json!([
+        {"type": "server_tool_use", "id": "s", "name": "advisor", "input": {}},
+        {"type": "advisor_tool_result", "tool_use_id": "s", "content": {"type": "advisor_result", "text": "Wait."}},
+    ]);
+    let message =
+        json!({"id": "m", "content": blocks, "usage": {"input_tokens": 3, "iterations": steps}});
+    let events = read(
+        "claude-code",
+        &[json!({"type": "assistant", "message": message})],
+    );
+    let expected = ["model Some(3)", "spend 50", "call advisor {}", "ok Wait."];
+    assert_eq!(outline(&events), expected);
 }

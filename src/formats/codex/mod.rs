@@ -1,6 +1,7 @@
 //! OpenAI Codex: its own rollout files, the stream of `codex exec --json`, and app-server logs.
 
 mod app_server;
+mod cells;
 pub mod changes;
 mod item;
 pub mod output;
@@ -9,6 +10,7 @@ mod stream;
 #[cfg(test)]
 pub mod tests;
 
+pub use self::cells::Cells;
 use super::fields::Raw;
 use super::{Format, Identity, Shape, Writing};
 use crate::model::{Scope, Usage};

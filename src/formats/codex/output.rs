@@ -4,6 +4,7 @@ use memchr::memmem;
 use serde::Deserialize;
 
 use crate::formats::fields::{Raw, Str};
+use crate::formats::tools;
 use crate::model::{ToolResult, ToolStatus};
 
 /// How outputs start when the harness speaks for a tool that it did not run to its end.
@@ -86,11 +87,26 @@ pub fn running_session(output: &str) -> Option<u64> {
     Header::of(output)?.session
 }
 
+/// The number under which a cell goes on running after this output.
+pub fn running_cell(output: &str) -> Option<&str> {
+    let rest = output.strip_prefix("Script running with cell ID ")?;
+    rest.split_whitespace().next()
+}
+
+pub fn without_header(output: &str) -> &str {
+    Header::of(output).map_or(output, |header| header.rest)
+}
+
 fn stated_status(output: &str) -> Option<ToolStatus> {
+    if tools::is_refusal(output) {
+        return Some(ToolStatus::Denied);
+    }
     let (_, status) = HARNESS_SAYS
         .iter()
         .find(|(start, _)| output.starts_with(start))?;
-    let refused = *status == ToolStatus::Failed && output.contains("Rejected(");
+    let thrown = output.rsplit("Script error:\n").next().unwrap_or(output);
+    let is_refusal = output.contains("Rejected(") || tools::is_refusal(thrown);
+    let refused = *status == ToolStatus::Failed && is_refusal;
     Some(if refused { ToolStatus::Denied } else { *status })
 }
 

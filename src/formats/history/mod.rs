@@ -8,7 +8,9 @@ mod tests;
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
-use super::{Facts, tools};
+use super::codex::{self, Cells};
+use super::fields::Fields;
+use super::{Facts, notes, tools};
 use crate::model::{
     Compaction, Fact, Image, Json, Kept, Key, Part, Request, Role, Setup, Text, ToolCall,
     ToolResult, Voice,
@@ -27,6 +29,7 @@ pub struct History {
     system: Option<Key>,
     tools: Option<Key>,
     open: Vec<ToolCall>,
+    cells: Cells,
     /// The model was asked for a summary, which the next request that drops anything holds.
     summarised: bool,
 }
@@ -117,6 +120,7 @@ impl History {
                     kept,
                     ..Compaction::default()
                 }));
+                summary = !has_sealed_summary(request);
             } else if !gone.is_empty() {
                 out.push(Fact::Forget(gone.iter().map(Seen::key).collect()));
             }
@@ -221,8 +225,10 @@ impl History {
                 let mut call = tools::call(id, name, input.clone());
                 // A provider's id is unique; one as short as `call_1` is a counter.
                 call.key = (call.id.len() > 20).then(|| Key::of(&call.id).and(name));
-                outcome::push_call(call.clone(), out);
-                self.open.push(call);
+                if let Some(call) = self.cells.call(call, out) {
+                    outcome::push_call(call.clone(), out);
+                    self.open.push(call);
+                }
                 return keep_last(&mut self.open, MAX_OPEN_CALLS);
             }
             (
@@ -238,6 +244,13 @@ impl History {
                     .iter()
                     .position(|call| id.is_empty() || call.id == *id);
                 let call = index.map(|index| self.open.remove(index));
+                if self.cells.awaits(id) {
+                    let answer = ToolResult {
+                        images: piece.images,
+                        ..codex::output::result(id, output.clone())
+                    };
+                    return self.cells.answer(answer, vec![output.clone()], out);
+                }
                 let id = call.as_ref().map_or(id, |call| &call.id);
                 let result = read(call.as_ref(), id, output, *is_error);
                 return out.push(Fact::ToolResult(ToolResult {
@@ -287,19 +300,18 @@ impl Piece<'_> {
 
 /// Whether a harness, and not the user, wrote this text in the user's role.
 fn is_injected(text: &str) -> bool {
-    const LEADS: &[&str] = &[
-        "# AGENTS.md instructions",
-        "[Request interrupted",
-        "Observation:",
-        "Call id:",
-    ];
-    let text = text.trim();
-    // Harnesses wrap their notes in tags such as `system-reminder`; HTML's own have plain names.
-    let tag = text
-        .strip_prefix('<')
-        .and_then(|rest| rest.split(['>', ' ']).next());
-    let wrapped = tag.is_some_and(|tag| tag.contains(['-', '_']) && !tag.starts_with("user_query"));
-    (wrapped && text.ends_with('>')) || LEADS.iter().any(|lead| text.starts_with(lead))
+    let text = text.trim_start();
+    notes::seems_injected(text) || text.starts_with("Observation:") || text.starts_with("Call id:")
+}
+
+/// A provider that compacts gives back an item that only it can read, and no words.
+fn has_sealed_summary(request: &Request) -> bool {
+    let is_sealed = |part: &Part| {
+        matches!(part, Part::Other { value }
+            if Fields::of(value.as_str()).get("type").source().contains("compaction"))
+    };
+    let mut parts = request.messages.iter().flat_map(|message| &message.parts);
+    parts.any(is_sealed)
 }
 
 fn pieces_of(request: &Request) -> Vec<Piece<'_>> {

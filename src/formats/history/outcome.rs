@@ -37,6 +37,9 @@ pub fn result(
         Some(flag) => result.status = ToolStatus::from_error_flag(flag),
         None => result.status_inferred = result.status != ToolStatus::Unknown,
     }
+    if is_error != Some(false) && result.exit_code.is_none() && tools::is_refusal(output) {
+        (result.status, result.status_inferred) = (ToolStatus::Denied, true);
+    }
     // Without a flag, a short output may as well be the reason why the file could not be read.
     if is_error == Some(false) || (is_error.is_none() && output.lines().nth(2).is_some()) {
         result.files.extend(

@@ -65,11 +65,3 @@ fn a_reworded_reply_is_not_a_second_one() {
         ["a", "1", "b", "2"]
     );
 }
-
-#[test]
-fn only_a_harness_tag_makes_text_injected() {
-    assert!(is_injected(
-        "<system-reminder>\nBe brief.\n</system-reminder>\n"
-    ));
-    assert!(!is_injected("<div>Why is this red?</div>"));
-}

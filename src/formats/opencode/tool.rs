@@ -221,11 +221,7 @@ fn numbered_line(line: &str) -> Option<(usize, &str)> {
 
 fn failure(error: &str) -> ToolStatus {
     let error = error.trim_start_matches("Error: ");
-    let refusals = [
-        "The user rejected permission",
-        "The user has specified a rule",
-    ];
-    if refusals.iter().any(|words| error.starts_with(words)) {
+    if tools::is_refusal(error) {
         ToolStatus::Denied
     } else if error.starts_with("Tool execution aborted") {
         ToolStatus::Interrupted

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{elements, first, string, text_of};
+use crate::formats::tools::full_name;
 use crate::model::{Image, Json, Message, Part, Role};
 
 /// One message, or one item of the Responses API.
@@ -126,7 +127,7 @@ fn tool_call(call: &Value) -> Part {
     let id = string(call, &["call_id", "id", "toolCallId"]);
     Part::ToolCall {
         id: id.unwrap_or_default().to_owned(),
-        name: name.unwrap_or_default().to_owned(),
+        name: full_name(call["namespace"].as_str(), name.unwrap_or_default()),
         input,
     }
 }
@@ -141,7 +142,9 @@ fn tool_result(result: &Value) -> Vec<Part> {
     let mut images = Vec::new();
     if let Some(content) = first(result, &["content", "output", "response", "result"]) {
         let is_block = |block: &Value| block["type"].is_string();
-        if content.is_string()
+        if content["type"] == "advisor_result" {
+            lines.push(text(&content["text"]));
+        } else if content.is_string()
             || content
                 .as_array()
                 .is_some_and(|all| all.iter().all(is_block))

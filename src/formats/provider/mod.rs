@@ -10,8 +10,9 @@ mod tests;
 use serde_json::Value;
 
 pub use content::{image, message, parts, text};
-pub use response::{Response, response};
+pub use response::{Response, response, spends_beside};
 
+use super::tools::full_name;
 use crate::model::{Evidence, Json, Message, Part, Request, Role, ToolSpec};
 
 /// What a request body sends to the model; `None` if it holds no conversation.
@@ -22,7 +23,10 @@ pub fn request(body: &Value) -> Option<Request> {
         let rest = request.system.map(|rest| format!("\n\n{rest}"));
         request.system = Some(text(system) + &rest.unwrap_or_default());
     }
-    request.tools = Some(first(body, &["tools", "functions"]).map_or_else(Vec::new, tools));
+    let added = elements(history).iter().filter(|item| adds_tools(item));
+    let lists = first(body, &["tools", "functions"]).into_iter();
+    let lists = lists.chain(added.map(|item| &item["tools"]));
+    request.tools = Some(lists.flat_map(tools).collect());
     if let Some(id) = body["previous_response_id"].as_str() {
         let note = format!("the history up to response {id}, which the provider kept");
         request.missing.push(note);
@@ -50,7 +54,7 @@ pub fn messages(history: &Value) -> Vec<Message> {
         return vec![Message::new(Role::User, parts(history))];
     }
     let mut messages: Vec<Message> = Vec::new();
-    for item in elements(history) {
+    for item in elements(history).iter().filter(|item| !adds_tools(item)) {
         let next = message(item);
         let same_reply = next.role == Role::Assistant && item.get("type").is_some();
         match messages.last_mut() {
@@ -63,6 +67,10 @@ pub fn messages(history: &Value) -> Vec<Message> {
     messages
 }
 
+fn adds_tools(item: &Value) -> bool {
+    item["type"] == "additional_tools"
+}
+
 /// A list of tool definitions. A hosted tool is named by its type, and a namespace gives its members.
 pub fn tools(list: &Value) -> Vec<ToolSpec> {
     let mut specs = Vec::new();
@@ -71,7 +79,10 @@ pub fn tools(list: &Value) -> Vec<ToolSpec> {
             tool,
             &["tools", "functionDeclarations", "function_declarations"],
         ) {
-            specs.extend(tools(members));
+            specs.extend(tools(members).into_iter().map(|member| ToolSpec {
+                name: full_name(tool["name"].as_str(), &member.name),
+                ..member
+            }));
             continue;
         }
         let tool = first(tool, &["function", "custom"]).unwrap_or(tool);

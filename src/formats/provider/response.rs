@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::{first, message, parts, stream, string};
-use crate::model::{Billing, MissCause, Part, Usage};
+use super::{elements, first, message, parts, stream, string};
+use crate::model::{Billing, Key, MissCause, Part, Spend, Usage};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Response {
@@ -11,6 +11,7 @@ pub struct Response {
     pub model: Option<String>,
     pub parts: Vec<Part>,
     pub usage: Option<Usage>,
+    pub spends: Vec<Spend>,
     pub billing: Billing,
     pub miss_cause: Option<MissCause>,
     /// Not set if the stream broke off.
@@ -47,6 +48,7 @@ fn whole(body: &Value) -> Response {
         model: body["model"].as_str().map(str::to_owned),
         parts,
         usage: usage(&body["usage"]),
+        spends: spends_beside(&body["usage"]["iterations"], None),
         billing: billing(body),
         miss_cause: body["diagnostics"]["cache_miss_reason"]["type"]
             .as_str()
@@ -94,4 +96,18 @@ pub fn usage(usage: &Value) -> Option<Usage> {
             output,
         }
     })
+}
+
+/// The `iterations` that Anthropic leaves out of a response's usage: an advisor's, and a compaction's.
+pub fn spends_beside(iterations: &Value, response: Option<Key>) -> Vec<Spend> {
+    let spend = |(number, step): (u32, &Value)| {
+        matches!(step["type"].as_str()?, "advisor_message" | "compaction").then_some(())?;
+        Some(Spend {
+            key: response.map(|key| key.and(number.to_le_bytes())),
+            model: step["model"].as_str().map(str::to_owned),
+            usage: usage(step)?,
+            ..Spend::default()
+        })
+    };
+    (0..).zip(elements(iterations)).filter_map(spend).collect()
 }

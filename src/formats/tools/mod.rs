@@ -266,6 +266,41 @@ pub fn plan_items(list: Raw<'_>) -> Option<Vec<PlanItem>> {
     Some(items.into_iter().filter_map(item).collect())
 }
 
+/// Whether a failed call's output says that the user, a rule or a hook did not let it run.
+pub fn is_refusal(output: &str) -> bool {
+    const LEADS: &[&str] = &[
+        "The user doesn't want to",
+        "The user rejected permission",
+        "The user has specified a rule",
+        "Claude requested permissions to",
+        "Permission to use ",
+        "Permission for this ",
+        "This command requires approval",
+        "PreToolUse:",
+        "Hook PreToolUse:",
+        "Execution stopped by PreToolUse hook",
+        "Blocked by hook",
+        "Command blocked by PreToolUse hook",
+        "Tool call blocked by PreToolUse hook",
+        "Tool execution blocked",
+        "Tool execution denied by policy",
+    ];
+    let words = output.trim_start_matches("<tool_use_error>");
+    let words = words.trim_start_matches("Error: ");
+    let after_tool = words.split_once(' ').unwrap_or_default().1;
+    LEADS.iter().any(|lead| words.starts_with(lead))
+        || after_tool.starts_with("operation blocked by hook")
+}
+
+/// A tool's name with its MCP server's, where that is given apart. An agent's own namespaces say nothing.
+pub fn full_name(namespace: Option<&str>, name: &str) -> String {
+    match namespace.filter(|it| it.starts_with("mcp__") && !name.starts_with("mcp__")) {
+        Some(server) if server.ends_with('_') || name.starts_with('_') => format!("{server}{name}"),
+        Some(server) => format!("{server}__{name}"),
+        None => name.to_owned(),
+    }
+}
+
 /// The exit code that a harness states on a line of its own, among the first or last of a command's output.
 pub fn exit_code(output: &str) -> Option<i64> {
     const LEADS: &[&str] = &[
@@ -274,6 +309,7 @@ pub fn exit_code(output: &str) -> Option<i64> {
         "Exit Code: ",
         "Process exited with code ",
         "Command exited with code ",
+        "Exited with code ",
     ];
     let stated = |line: &str| {
         let line = line.strip_prefix("Error: ").unwrap_or(line);
@@ -354,6 +390,14 @@ mod tests {
         assert_eq!(change, Some(PlanChange::Replace(vec![item])));
         let look = call("2", "TaskGet", Json::of(&json!({"taskId": "1"})));
         assert_eq!(plan_change(&look), None);
+    }
+
+    #[test]
+    fn a_hook_refuses_only_before_the_call() {
+        assert!(is_refusal("PreToolUse:Bash hook error: [guard.sh]: no"));
+        assert!(is_refusal("Edit operation blocked by hook:\n- no"));
+        assert!(!is_refusal("PostToolUse:Edit hook error: lint"));
+        assert!(!is_refusal("Exit code 1\nPreToolUse:Bash"));
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::formats::fields::Fields;
-use crate::formats::provider::{first, text_of};
+use crate::formats::provider::{elements, first, text_of};
 use crate::model::{About, Part, Request, Role};
 
 const SESSION_HEADERS: &[&str] = &[
@@ -125,7 +125,10 @@ pub fn purpose(http: &Value, request: &Request, uses_tools: bool) -> Purpose {
         .any(|message| message.role == Role::Assistant);
     let compacts = first(http, &["path", "url"])
         .and_then(Value::as_str)
-        .is_some_and(|path| path.ends_with("/compact"));
+        .is_some_and(|path| path.ends_with("/compact"))
+        || elements(&http["body"]["input"])
+            .last()
+            .is_some_and(|item| item["type"] == "compaction_trigger");
     if compacts
         || (has_replies && says(&asked, SUMMARY))
         || (!offers_tools && says(&system, SUMMARY))

@@ -178,6 +178,9 @@ impl Wire {
                 ..ModelCall::new(id)
             }));
             out.push(Fact::Request { call: id, request });
+            for spend in response.spends {
+                out.push(Fact::Spend(spend));
+            }
             history.reply(id, &response.parts, reading, out);
         }
         if let Some(error) = error {
@@ -185,6 +188,8 @@ impl Wire {
         }
         let mut ends_turn = !response.parts.is_empty();
         for part in response.parts {
+            // The provider has run a tool of its own, and gone on.
+            ends_turn |= matches!(part, Part::ToolResult { .. });
             if let Part::ToolCall { id, name, input } = part {
                 ends_turn = false;
                 if let Action::Delegate { task } = tools::call(&id, name, input).action {

@@ -105,3 +105,38 @@ fn lines_without_a_session_stay_with_their_neighbours() {
     let [a, b] = ["a", "b"].map(|id| Owner::One(Identity::of(Some(id))));
     assert_eq!(records.map(sessions()), [Owner::Same, a, b, Owner::Same]);
 }
+
+#[test]
+fn codex_offers_tools_runs_cells_and_compacts_through_input_items() {
+    let tools =
+        json!({"type": "additional_tools", "role": "developer", "tools": [{"name": "exec"}]});
+    let exchange = |input: &[&Value], output: &Value| {
+        let input = [&[&tools], input].concat();
+        json!({"request": {"headers": {"user-agent": "codex/1"}, "body": {"input": input}},
+            "response": {"body": {"status": "completed", "output": [output]}}})
+    };
+    let source = "text(await tools.exec_command({cmd: 'make'}))";
+    let cell = json!({"type": "custom_tool_call", "call_id": "c", "name": "exec", "input": source});
+    let printed = "Script completed\nOutput:\n{\"exit_code\":2,\"output\":\"boom\"}";
+    let answer = json!({"type": "custom_tool_call_output", "call_id": "c", "output": printed});
+    let direct =
+        json!({"type": "function_call", "call_id": "d", "namespace": "mcp__a", "name": "b"});
+    let (trigger, sealed) = (
+        json!({"type": "compaction_trigger"}),
+        json!({"type": "compaction"}),
+    );
+    let (go, more) = (user("Go"), user("More"));
+    let lines = [
+        exchange(&[&go], &cell),
+        exchange(&[&go, &cell, &answer], &direct),
+        exchange(&[&go, &cell, &answer, &direct, &trigger], &sealed),
+        exchange(&[&go, &sealed, &more], &json!("Done")),
+    ];
+    let mut found = steps(&lines);
+    found.retain(|step| !step.starts_with("model"));
+    #[rustfmt::skip]
+    assert_eq!(found, [
+        "Prompt Go", r#"call exec_command {"cmd":"make"}"#, "failed boom", "call mcp__a__b null",
+        "compaction", "Prompt More", "Reply Done", "Completed",
+    ]);
+}

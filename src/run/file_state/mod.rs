@@ -120,7 +120,39 @@ impl FileState {
 }
 
 /// The content after an edit, if that fits.
+///
+/// Edit tools match and report with LF and without a byte-order mark, and then put the file's own back.
 fn edited(content: &str, op: &FileOp) -> Option<String> {
+    let is_in_lf = match op {
+        FileOp::Replace { old, new, .. } => !old.contains('\r') && !new.contains('\r'),
+        FileOp::Patch { hunks } => hunks.iter().all(|hunk| {
+            hunk.old_start.is_some() && !hunk.old.contains('\r') && !hunk.new.contains('\r')
+        }),
+        _ => false,
+    };
+    let has_crlf = || {
+        content.contains('\n')
+            && content
+                .split('\n')
+                .rev()
+                .skip(1)
+                .all(|line| line.ends_with('\r'))
+    };
+    if is_in_lf && has_crlf() {
+        let plain = edited_around_mark(&content.replace("\r\n", "\n"), op)?;
+        return Some(plain.replace('\n', "\r\n"));
+    }
+    edited_around_mark(content, op)
+}
+
+fn edited_around_mark(content: &str, op: &FileOp) -> Option<String> {
+    edited_exactly(content, op).or_else(|| {
+        let rest = edited_exactly(content.strip_prefix('\u{FEFF}')?, op)?;
+        Some(format!("\u{FEFF}{rest}"))
+    })
+}
+
+fn edited_exactly(content: &str, op: &FileOp) -> Option<String> {
     match op {
         FileOp::Append { text } => Some(format!("{content}{text}")),
         FileOp::Replace { old, new, .. } if old.is_empty() => {

@@ -73,3 +73,13 @@ fn known_lines_follow_edits_that_can_be_placed() {
     assert_eq!(stretches(replace("unseen", "")), []);
     assert_eq!(stretches(lines(9, "z\n")), [(9, "z\n".to_owned())]);
 }
+
+#[test]
+fn an_edit_in_lf_keeps_a_files_line_ends_and_mark() {
+    let hunks = patch::parse_unified("@@ -1,2 +1,3 @@\n-a\n+x\n+y\n b\n");
+    for op in [replace("a", "x\ny"), FileOp::Patch { hunks }] {
+        let kept = edited("\u{FEFF}a\r\nb\r\n", &op);
+        assert_eq!(kept.as_deref(), Some("\u{FEFF}x\r\ny\r\nb\r\n"));
+    }
+    assert_eq!(edited("a\r\nb\n", &replace("a\nb", "x")), None);
+}

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::row::{Body, Payload};
 use super::session::Session;
-use crate::formats::Facts;
 use crate::formats::codex::item::compaction;
+use crate::formats::{Facts, notes};
 use crate::model::{Category, Fact, Key, Text, Voice};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -47,7 +47,12 @@ impl Conversation {
     }
 
     /// The event that shows a prompt. Its message has more: the images, and what the client added.
-    pub fn prompt_event(&mut self, text: impl Fn() -> String, session: &Session, out: &mut Facts) {
+    pub fn prompt_event(
+        &mut self,
+        text: impl Fn() -> String,
+        session: &mut Session,
+        out: &mut Facts,
+    ) {
         self.has_prompt_events = true;
         let body = self.unconfirmed.take().unwrap_or_else(|| {
             let (text, images) = (text(), Vec::new());
@@ -58,7 +63,7 @@ impl Conversation {
     }
 
     /// No event will come now. History that was copied without its events still has prompts.
-    pub fn model_speaks(&mut self, session: &Session, out: &mut Facts) {
+    pub fn model_speaks(&mut self, session: &mut Session, out: &mut Facts) {
         self.announced = None;
         match self.unconfirmed.take() {
             Some(body) if self.has_prompt_events => say(Voice::Injected, body, out),
@@ -67,10 +72,11 @@ impl Conversation {
         }
     }
 
-    fn prompt(&mut self, body: Body, session: &Session, out: &mut Facts) {
+    fn prompt(&mut self, body: Body, session: &mut Session, out: &mut Facts) {
         self.prompts += 1;
         self.live.push(self.prompts);
         out.push(Fact::Node(node(self.prompts)));
+        session.prompt = Some(Key::of(&body.text));
         let key = session.key(self.prompts.to_le_bytes());
         out.push(Fact::Text(Text {
             key: key.map(|key| key.and(&body.text)),
@@ -129,19 +135,9 @@ fn voice(role: &str, text: &str) -> Voice {
     match role {
         "assistant" => Voice::Reply,
         "developer" | "system" => Voice::System,
-        "user" if !is_injected(text.trim()) => Voice::Prompt,
+        "user" if !notes::seems_injected(text) => Voice::Prompt,
         _ => Voice::Injected,
     }
-}
-
-/// The harness wraps its messages in tags such as `<environment_context>`.
-fn is_injected(text: &str) -> bool {
-    let tag = text
-        .strip_prefix('<')
-        .and_then(|rest| rest.split([' ', '>']).next());
-    let is_harness_tag = |tag: &str| tag.contains('_') || tag == "skill";
-    tag.is_some_and(is_harness_tag) && text.ends_with('>')
-        || text.starts_with("# AGENTS.md instructions")
 }
 
 /// The task in a message that gives a subagent one.

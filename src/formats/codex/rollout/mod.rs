@@ -3,7 +3,6 @@
 //! Most things are recorded twice: as the `response_item` that the model wrote or was sent, and as an
 //! `event_msg` for the screen. The conversation is read from the first; the second adds what only it knows.
 
-mod cell;
 mod conversation;
 mod model_calls;
 mod row;
@@ -154,14 +153,15 @@ impl Rollout {
                 tools: item.tools.parse().map(|list| provider::tools(&list)),
                 ..Setup::default()
             })),
-            "ghost_snapshot" | "compaction" | "compaction_summary" => {}
+            "ghost_snapshot" | "configuration_update" => {}
+            _ if kind.contains("compaction") => {}
             _ => out.label.unknown = true,
         }
     }
 
     fn model_speaks(&mut self, out: &mut Facts) {
         self.failure = None;
-        self.conversation.model_speaks(&self.session, out);
+        self.conversation.model_speaks(&mut self.session, out);
         self.model_calls.output_seen(&self.session, out);
     }
 
@@ -170,7 +170,10 @@ impl Rollout {
             "token_count" => self
                 .model_calls
                 .token_count(event.info, &mut self.session, out),
-            "item_completed" => self.item(&Item::new(std::mem::take(&mut event.item)), out),
+            "item_completed" => {
+                self.tool_calls.cells.has_items = true;
+                self.item(&Item::new(std::mem::take(&mut event.item)), out);
+            }
             "exec_command_end" if self.tool_calls.is_direct(event.call_id.as_str()) => {
                 out.label.category = Some(Category::Tool);
             }
@@ -179,7 +182,7 @@ impl Rollout {
             }
             "user_message" => {
                 let text = || event.message.string().unwrap_or_default();
-                self.conversation.prompt_event(text, &self.session, out);
+                self.conversation.prompt_event(text, &mut self.session, out);
             }
             "task_started" | "turn_started" => {
                 self.model_calls.turn_boundary();
@@ -211,7 +214,7 @@ impl Rollout {
         match item.kind {
             Kind::Said(Voice::Prompt) => {
                 let text = || item.text(Voice::Prompt).text;
-                self.conversation.prompt_event(text, &self.session, out);
+                self.conversation.prompt_event(text, &mut self.session, out);
             }
             Kind::Said(_) => out.label.category = Some(Category::Agent),
             Kind::Compaction | Kind::Notice => {}

@@ -57,14 +57,21 @@ impl ModelCalls {
             return;
         };
         let repeated = self.running_total.replace(total) == Some(total);
-        let inherited = session.is_fork && self.count == 0;
+        let inherited = session.may_replay && self.count == 0;
         let recorded = self.has_usage_records && !self.awaits_usage;
         if repeated || inherited || recorded {
             return;
         }
         if let Some(last) = usage(info.get("last_token_usage")).filter(|last| last.total() > 0) {
-            // A fork's copy has new times, but the same counts.
-            let counts = [total.context(), total.output, last.context(), last.output];
+            // A copy has new times, but the same counts after the same prompt.
+            let prompt = session.prompt.map_or(0, Key::bits);
+            let counts = [
+                prompt,
+                total.context(),
+                total.output,
+                last.context(),
+                last.output,
+            ];
             let key = session.key(counts.map(u64::to_le_bytes).as_flattened());
             self.bill(last, key, None, session, out);
         }

@@ -45,6 +45,7 @@ pub struct Payload<'a> {
     pub id: Str<'a>,
     pub call_id: Str<'a>,
     pub name: Str<'a>,
+    pub namespace: Str<'a>,
     pub arguments: Raw<'a>,
     pub input: Raw<'a>,
     pub action: Raw<'a>,
@@ -86,6 +87,15 @@ impl Payload<'_> {
 
     pub fn take_output(&mut self) -> Body {
         Body::of(std::mem::take(&mut self.output))
+    }
+
+    /// The texts that [`Self::take_output`] joins.
+    pub fn output_texts(&self) -> Vec<String> {
+        match &self.output {
+            Content::Absent => Vec::new(),
+            Content::Text(text) => vec![text.to_string()],
+            Content::Blocks(blocks) => blocks.iter().filter_map(|it| it.text.owned()).collect(),
+        }
     }
 
     /// The reasoning itself where the provider gives it, else its summary.

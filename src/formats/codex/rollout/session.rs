@@ -80,9 +80,12 @@ fn identity(meta: &Fields<'_>) -> Identity {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Session {
-    /// The earliest thread that this one is known to descend from. Forks share it.
+    /// The earliest thread that this one is known to descend from. Forks and subagents share it.
     lineage: Option<Key>,
-    pub is_fork: bool,
+    /// It is a fork or a subagent, and may start with its parent's records.
+    pub may_replay: bool,
+    /// The latest prompt.
+    pub prompt: Option<Key>,
     /// The ordinal at which a subagent's own records start, after those copied from its parent.
     own_from: Option<u64>,
     /// Rollouts from before envelopes hold response items alone.
@@ -100,20 +103,23 @@ impl Session {
 
     pub fn start(&mut self, meta: &Fields<'_>, out: &mut Facts) {
         let is_own = self.lineage.is_none();
-        self.lineage = meta.any(&["forked_from_id", "id"]).string().map(Key::of);
+        let Identity { native_id, scope } = identity(meta);
+        let forked_from = meta.get("forked_from_id").string();
+        let origin = forked_from.as_ref().filter(|_| scope.is_main());
+        self.lineage = origin.or(native_id.as_ref()).map(Key::of);
         // A fork that copies its parent's records copies this one too.
         if !is_own {
             return;
         }
-        let forked_from = meta.get("forked_from_id").string();
-        self.is_fork = forked_from.is_some();
+        self.may_replay = forked_from.is_some() || !scope.is_main();
         self.cwd = meta.get("cwd").string();
         self.own_from = meta.get("subagent_history_start_ordinal").count();
-        let scope = identity(meta).scope;
+        let git = meta.get("git").fields();
         out.about(About {
             agent_version: meta.get("cli_version").string(),
             cwd: self.cwd.clone(),
-            git_branch: meta.get("git").fields().get("branch").string(),
+            git_branch: git.get("branch").string(),
+            git_commit: git.get("commit_hash").string(),
             forked_from: forked_from.filter(|_| scope.is_main()),
             ..About::default()
         });

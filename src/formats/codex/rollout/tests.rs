@@ -190,7 +190,7 @@ fn a_cell_counts_as_its_inner_calls_or_else_as_one() {
     #[rustfmt::skip]
     assert_eq!(outline("codex", &records), [
         "call a update_plan", "plan of 1", "ok a",
-        "call b exec", "call b $ ls", "ok b 0", "call exec-2 $ rm x", "denied exec-2", "denied exec-2",
+        "call b exec_command", "call b $ ls", "ok b 0", "call exec-2 $ rm x", "denied exec-2", "denied exec-2",
         "call c $ make", "unknown c", "call c $ make", "failed c 2",
     ]);
 }

@@ -1,21 +1,15 @@
 //! Pairs a rollout's tool calls with their outcomes.
-//!
-//! In code mode the model calls one tool, `exec`, with a cell of JavaScript that calls the real ones. Those
-//! show only as finished items with ids of their own. The first takes the cell's place and id, so that a cell
-//! counts as the calls it made, or as one if none shows.
 
 use serde::{Deserialize, Serialize};
 
-use super::cell;
 use super::row::Payload;
 use super::session::Session;
 use crate::formats::codex::item::{Item, Kind};
-use crate::formats::codex::output;
+use crate::formats::codex::{Cells, output};
 use crate::formats::fields::Fields;
 use crate::formats::{Facts, tools};
 use crate::model::{
-    Action, Fact, FileChange, FileOp, Json, Key, Subagent, ToolCall, ToolResult, ToolStatus, patch,
-    path,
+    Action, Fact, FileChange, FileOp, Json, Subagent, ToolCall, ToolResult, ToolStatus, patch, path,
 };
 
 /// Calls that never finish, such as servers, must not pile up in the state.
@@ -27,6 +21,7 @@ pub struct ToolCalls {
     open: Vec<Open>,
     /// Commands that went on after their call was answered.
     running: Vec<Running>,
+    pub cells: Cells,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -38,37 +33,15 @@ struct Open {
 #[derive(Serialize, Deserialize)]
 enum Role {
     /// A terminal changes what a command prints.
-    Command {
-        in_terminal: bool,
-    },
+    Command { in_terminal: bool },
     /// Asks for more output of the command running in this session.
     Poll(u64),
     Delegate {
         task: String,
         status: Option<ToolStatus>,
     },
-    Cell(Cell),
     /// Holds what an event said of the outcome, which the output does not repeat.
     Other(Option<(ToolStatus, Vec<FileChange>)>),
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct Cell {
-    /// What the source calls, if it calls one tool with a literal argument.
-    only: Option<Only>,
-    /// An item has taken the cell's place.
-    replaced: bool,
-    answered: bool,
-    /// An inner call that failed without saying why. The cell's output will.
-    unexplained: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-enum Only {
-    Command(Key),
-    Patch,
-    /// A tool that leaves no item.
-    Unreported,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -84,11 +57,14 @@ impl ToolCalls {
         let name = item.name.get().unwrap_or(kind.trim_end_matches("_call"));
         let key = id.and_then(|id| session.key(id));
         let id = id.map_or_else(|| format!("{name}@{}", out.seq), str::to_owned);
-        if let ("exec", Some(source)) = (name, item.input.text()) {
-            return self.cell(id, key, &source, out);
-        }
-        let mut call = tools::call(id, name, input(item));
-        call.key = key;
+        let call = tools::call(
+            id,
+            tools::full_name(item.namespace.get(), name),
+            input(item),
+        );
+        let Some(mut call) = self.cells.call(ToolCall { key, ..call }, out) else {
+            return;
+        };
         unwrap_patch(&mut call);
         let plan = tools::plan_change(&call);
         let (id, role) = (call.id.clone(), role(&call));
@@ -103,36 +79,6 @@ impl ToolCalls {
         } else {
             push_bounded(&mut self.open, Open { id, role }, MAX_OPEN);
         }
-    }
-
-    fn cell(&mut self, id: String, key: Option<Key>, source: &str, out: &mut Facts) {
-        let uses: Vec<_> = cell::tool_uses(source)
-            .map(|(name, input)| Some(tools::call(&id, name, input?)))
-            .collect();
-        let plans: Vec<_> = uses
-            .iter()
-            .flatten()
-            .filter_map(tools::plan_change)
-            .collect();
-        let call = match <[_; 1]>::try_from(uses) {
-            Ok([Some(only)]) => only,
-            _ => tools::call(&id, "exec", Json::of(&source)),
-        };
-        let only = match &call.action {
-            Action::Shell { command, .. } => Some(Only::Command(Key::of(command))),
-            Action::Edit { .. } => Some(Only::Patch),
-            Action::Plan => Some(Only::Unreported),
-            _ => (call.name == "write_stdin").then_some(Only::Unreported),
-        };
-        out.push(Fact::ToolCall(ToolCall { key, ..call }));
-        plans
-            .into_iter()
-            .for_each(|plan| out.push(Fact::Plan(plan)));
-        let role = Role::Cell(Cell {
-            only,
-            ..Cell::default()
-        });
-        push_bounded(&mut self.open, Open { id, role }, MAX_OPEN);
     }
 
     /// Whether the model made this call itself, and it has not ended.
@@ -162,58 +108,28 @@ impl ToolCalls {
 
     fn inner_call(&mut self, item: &Item<'_>, session: &Session, out: &mut Facts) {
         // Any other id is that of a direct call, reported after its output.
-        let Some(mut call) = item.id.starts_with("exec-").then(|| item.call()).flatten() else {
-            return;
-        };
-        let mut result = item.result();
-        if let Some((id, cell)) = self.cell_of(&call) {
-            if !std::mem::replace(&mut cell.replaced, true) {
-                id.clone_into(&mut call.id);
-                id.clone_into(&mut result.id);
-            }
-            if item.kind == Kind::Command && result.status_inferred {
-                cell.unexplained = Some(call.id.clone());
-            }
+        if let Some(call) = item.id.starts_with("exec-").then(|| item.call()).flatten() {
+            let key = session.key(&call.id);
+            self.cells
+                .item(ToolCall { key, ..call }, item.result(), out);
         }
-        self.open.retain(
-            |open| !matches!(&open.role, Role::Cell(cell) if cell.answered && cell.replaced),
-        );
-        call.key = session.key(&call.id);
-        out.push(Fact::ToolCall(call));
-        out.push(Fact::ToolResult(result));
-    }
-
-    /// The cell that spells out this very command, else the oldest that may still be making calls.
-    fn cell_of(&mut self, call: &ToolCall) -> Option<(&str, &mut Cell)> {
-        let command = match &call.action {
-            Action::Shell { command, .. } => Some(Only::Command(Key::of(command))),
-            _ => None,
-        };
-        let cells = self
-            .open
-            .iter_mut()
-            .filter_map(|open| match &mut open.role {
-                Role::Cell(cell) => Some((open.id.as_str(), cell)),
-                _ => None,
-            });
-        let named = |cell: &Cell| command.is_some() && cell.only == command;
-        let possible = |cell: &Cell| match cell.only {
-            None => true,
-            Some(Only::Unreported) => false,
-            Some(_) => !cell.answered,
-        };
-        cells
-            .filter(|(_, cell)| named(cell) || possible(cell))
-            .min_by_key(|(_, cell)| (cell.replaced, !named(cell), cell.answered))
     }
 
     pub fn output(&mut self, item: &mut Payload<'_>, out: &mut Facts) {
+        let blocks = self
+            .cells
+            .awaits(item.call_id.as_str())
+            .then(|| item.output_texts());
         let body = item.take_output();
         let mut result = output::result(item.call_id.as_str(), body.text);
         result.images = body.images;
         let printed = result.printed.take();
         let index = self.open.iter().position(|open| open.id == result.id);
-        match index.map(|index| self.open.remove(index).role) {
+        let role = index.map(|index| self.open.remove(index).role);
+        if let Some(blocks) = blocks {
+            return self.cells.answer(result, blocks, out);
+        }
+        match role {
             Some(Role::Command { in_terminal }) => {
                 result.printed = printed.filter(|_| !in_terminal);
                 self.note_if_running(&result);
@@ -223,7 +139,6 @@ impl ToolCalls {
                 result.status = status.unwrap_or(result.status);
                 report_spawned(task, &result, out);
             }
-            Some(Role::Cell(cell)) => return self.cell_answered(cell, result, out),
             Some(Role::Other(Some((status, files)))) => {
                 if !result.status.is_failure() {
                     (result.status, result.status_inferred) = (status, false);
@@ -261,29 +176,6 @@ impl ToolCalls {
             }));
             poll.status = ToolStatus::Ok;
         }
-    }
-
-    fn cell_answered(&mut self, mut cell: Cell, mut result: ToolResult, out: &mut Facts) {
-        if cell.replaced {
-            if let Some(id) = cell.unexplained.filter(|_| result.status.is_failure()) {
-                out.push(Fact::ToolResult(ToolResult { id, ..result }));
-            }
-            return;
-        }
-        // A script completes whatever became of its calls. A patch that applies leaves an item, and a
-        // command leaves one when it ends.
-        let completed = result.status == ToolStatus::Ok;
-        match cell.only {
-            Some(Only::Patch) if completed => result.status = ToolStatus::Failed,
-            Some(Only::Command(_)) if completed => result.status = ToolStatus::Unknown,
-            _ => {}
-        }
-        if result.status == ToolStatus::Unknown {
-            cell.answered = true;
-            let (id, role) = (result.id.clone(), Role::Cell(cell));
-            push_bounded(&mut self.open, Open { id, role }, MAX_OPEN);
-        }
-        out.push(Fact::ToolResult(result));
     }
 }
 

@@ -84,6 +84,9 @@ pub struct Format {
     pub homes: fn(&Environment<'_>) -> Vec<PathBuf>,
     /// Files that may belong to the same run as this log: subagents' logs, and side files.
     pub companions: Option<fn(&Path, &Identity) -> Companions>,
+    /// Whether a log with these first records only adds to a conversation that another file holds.
+    pub continues: fn(&[&str]) -> bool,
+    pub titles: Option<Titles>,
     /// What a side file, given its name and text, says about the run.
     pub side_facts: Option<fn(&str, &str) -> Vec<Fact>>,
     /// For formats that spread a request over many records.
@@ -110,6 +113,8 @@ impl Format {
             folder: None,
             homes: |_| Vec::new(),
             companions: None,
+            continues: |_| false,
+            titles: None,
             side_facts: None,
             requests: None,
         }
@@ -207,6 +212,14 @@ pub struct Items {
     pub records: Vec<String>,
 }
 
+/// A log in which an agent keeps the names of all its conversations. A later record replaces an earlier one.
+#[derive(Clone, Copy)]
+pub struct Titles {
+    pub file_name: &'static str,
+    /// The native id and the title in a record.
+    pub read: fn(&str) -> Option<(String, String)>,
+}
+
 /// Where to look for agents' folders.
 pub struct Environment<'a> {
     pub home: &'a Path,
@@ -214,6 +227,8 @@ pub struct Environment<'a> {
     pub variable: &'a dyn Fn(&str) -> Option<PathBuf>,
     /// The names in a folder, in order.
     pub names_in: &'a dyn Fn(&Path) -> Vec<String>,
+    /// The text of a file of settings.
+    pub text_of: &'a dyn Fn(&Path) -> Option<String>,
 }
 
 /// Where a log's companions may be. The loader lists the folders, follows no link out of them, and

@@ -105,7 +105,9 @@ impl Filter {
 
 /// A folder as it is compared: resolved, and with no slash at its end.
 pub(super) fn folder(cwd: &str) -> String {
-    path::resolve(None, cwd).trim_end_matches('/').to_owned()
+    path::key(&path::resolve(None, cwd))
+        .trim_end_matches('/')
+        .to_owned()
 }
 
 impl Listed {

@@ -99,6 +99,7 @@ pub fn agent_homes() -> Vec<PathBuf> {
         home: &home,
         variable: &variable,
         names_in: &names_in,
+        text_of: &|file| Some(super::read_text(file).ok()?.0),
     };
     let homes: indexmap::IndexSet<PathBuf> = formats::all()
         .flat_map(|format| (format.homes)(&environment))

@@ -11,13 +11,15 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::discover::{self, Found, Walked};
+use super::matching::is_sequel;
 use super::sniff::first_scope;
 use super::source::{Intake, NoTrace, identity_of, name_after_folder};
+use super::titles::Titles;
 use super::{Change, Content, FileNote, Loader};
 use crate::formats::recognise::Head;
 use crate::formats::{self, Companions, Format, Identity};
 use crate::model::{Scope, Seq};
-use crate::records::{Archive, Lane};
+use crate::records::{Archive, Lane, Published};
 use crate::sqlite;
 use crate::store::{AttachmentKind, KnownFile, RunRow, Sighting, pack};
 
@@ -37,6 +39,12 @@ impl Job<'_> {
         self.head.clone()?.log()
     }
 
+    fn is_sequel(&self) -> bool {
+        let judged =
+            |(format, _): Log| is_sequel(format, &Content::open(&self.found.path).ok()?).ok();
+        !self.is_unchanged && self.log().and_then(judged).unwrap_or(false)
+    }
+
     fn unread_bytes(&self) -> u64 {
         let stamp = self.found.stamp.filter(|_| !self.is_unchanged);
         stamp.map_or(0, |stamp| stamp.size)
@@ -48,6 +56,7 @@ struct Pass<'a> {
     loader: &'a Loader<'a>,
     known: HashMap<String, KnownFile>,
     walked: Walked<'a>,
+    titles: Titles,
 }
 
 impl Loader<'_> {
@@ -69,12 +78,14 @@ impl Loader<'_> {
                 Err(error) => self.fail(&root.display().to_string(), error.into())?,
             }
         }
+        let titles = Titles::take_from(&mut found, &mut unreadable);
         self.report().failed.append(&mut unreadable);
         let roots: Vec<PathBuf> = roots.iter().map(|root| discover::real_path(root)).collect();
         let pass = Pass {
             loader: self,
             known: self.writer.known_files()?,
             walked: Walked::of(&roots, &found),
+            titles,
         };
         let mut seen = FxHashSet::default();
         let distinct = found
@@ -174,7 +185,9 @@ impl Pass<'_> {
         // One worker has a whole conversation, parents first. The largest start first, to end together.
         let mut conversations: Vec<Vec<&Job<'_>>> = conversations.into_values().collect();
         for jobs in &mut conversations {
-            jobs.sort_by_cached_key(|job| job.log().is_some_and(|(_, it)| !it.scope.is_main()));
+            let is_main = |job: &Job<'_>| job.log().is_some_and(|(_, it)| it.scope.is_main());
+            let has_parts = jobs.iter().filter(|job| is_main(job)).count() > 1;
+            jobs.sort_by_cached_key(|job| (!is_main(job), has_parts && job.is_sequel()));
         }
         conversations.sort_by_cached_key(|jobs| {
             std::cmp::Reverse(jobs.iter().map(|job| job.unread_bytes()).sum::<u64>())
@@ -209,8 +222,18 @@ impl Pass<'_> {
                 runs.push(run);
             }
         }
-        // Settled here, while their chunks are still in the cache and other workers are busy.
         runs.dedup_by_key(|run| run.pk);
+        for run in &mut runs {
+            if let Some(title) = self.titles.of(run) {
+                let title = Some(title.clone()).filter(|title| !title.is_empty());
+                let published = Published {
+                    title,
+                    ..Published::of(run)
+                };
+                loader.publish(run, &published)?;
+            }
+        }
+        // Settled here, while their chunks are still in the cache and other workers are busy.
         for run in runs.iter().filter(|run| {
             is_one_conversation && loader.report().runs.get(&run.id) > Some(&Change::Unchanged)
         }) {

@@ -5,10 +5,13 @@ use std::io::BufRead;
 use anyhow::Result;
 
 use super::{Added, Body, Change, Content, Loader, STDIN, Supply, items};
-use crate::formats::{Pick, Writing, record};
+use crate::formats::{Format, Pick, Writing, record};
 use crate::model::{Scope, Seq};
 use crate::records::{Archive, Lane, Piece};
 use crate::store::{AttachmentKind, DamagedChunk, RunRow, Source, Tail, pack};
+
+/// Enough for a first record that holds a system prompt.
+const SEQUEL_HEAD: u64 = 256 << 10;
 
 /// How a supply stands to a stored source.
 enum Relation {
@@ -49,6 +52,8 @@ impl Loader<'_> {
         let scope = &supply.identity.scope;
         let parent = parent.filter(|_| !scope.is_main());
         let first_record = || first_record(supply.body);
+        let (Body::Items(content) | Body::Lines(content)) = supply.body;
+        let is_sequel = || is_sequel(supply.format, content);
         let usual_id = match &supply.identity.native_id {
             Some(native_id) => run_id(&[supply.format.name.as_bytes(), native_id.as_bytes()]),
             None => run_id(&[supply.format.name.as_bytes(), &first_record()?]),
@@ -73,13 +78,25 @@ impl Loader<'_> {
         }
         sources.sort_by_key(|(_, source)| source.path != supply.name);
         for (archive, source) in &sources {
-            if let Some(relation) = self.relate(archive, source, supply)? {
-                return self.update(archive, source, supply, relation).map(Some);
+            match self.relate(archive, source, supply)? {
+                // A stub in the place of a file that has moved takes nothing back.
+                Some(Relation::Rewritten(_)) if is_sequel()? && !holds_sequel(archive, source)? => {
+                }
+                Some(relation) => return self.update(archive, source, supply, relation).map(Some),
+                None => {}
             }
         }
 
-        let is_further_part =
-            supply.format.writing == Writing::PerProcess && supply.identity.native_id.is_some();
+        let has_only_sequels = || {
+            let mut all = sources.iter();
+            all.try_fold(true, |all, (archive, source)| {
+                anyhow::Ok(all && holds_sequel(archive, source)?)
+            })
+        };
+        let is_further_part = supply.identity.native_id.is_some()
+            && (supply.format.writing == Writing::PerProcess
+                || has_only_sequels()?
+                || is_sequel()?);
         let run = match archives.first() {
             Some(archive) if sources.is_empty() || is_further_part || !scope.is_main() => {
                 archive.row().clone()
@@ -349,6 +366,25 @@ impl Loader<'_> {
             )
             .map(drop)
     }
+}
+
+/// Whether a log only adds to a conversation that another file holds.
+pub(super) fn is_sequel(format: &Format, content: &Content<'_>) -> Result<bool> {
+    Ok(starts_as_sequel(format, &content.read(0, SEQUEL_HEAD)?))
+}
+
+fn holds_sequel(archive: &Archive, source: &Source) -> Result<bool> {
+    let Some(first) = pieces_of(archive, source).first().copied() else {
+        return Ok(false);
+    };
+    let head = archive.store().chunk_bytes(first.chunk)?;
+    Ok(starts_as_sequel(archive.format(), &head))
+}
+
+fn starts_as_sequel(format: &Format, head: &[u8]) -> bool {
+    let lines = head.split(|&byte| byte == b'\n');
+    let records = Vec::from_iter(lines.filter_map(record::json_text));
+    (format.continues)(&Vec::from_iter(records.iter().map(AsRef::as_ref)))
 }
 
 /// What a source holds now.

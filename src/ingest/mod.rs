@@ -15,6 +15,7 @@ mod sniff;
 mod source;
 #[cfg(test)]
 mod tests;
+mod titles;
 pub mod verify;
 
 use std::path::PathBuf;

@@ -52,9 +52,9 @@ impl Run {
                 None
             }
         })?;
-        change.path = path::within_run(self.root(), &change.path).to_owned();
+        change.path = self.names.of(&change.path);
         if let FileOp::CopyOf { from } = &mut change.op {
-            *from = path::within_run(self.root(), from).to_owned();
+            *from = self.names.of(from);
         }
         Ok(change)
     }
@@ -62,7 +62,7 @@ impl Run {
     /// The run's folder. Where none was recorded: the one under which a file that it also names by a
     /// relative path lies, or else the deepest that holds all its files.
     pub fn likely_root(&self) -> Option<&str> {
-        if self.root.is_some() {
+        if self.root().is_some() {
             return self.root();
         }
         let names = self.threads().iter().flat_map(|thread| thread.files.keys());

@@ -9,6 +9,7 @@ mod checks;
 mod context;
 mod entities;
 mod file_memo;
+mod file_names;
 mod file_state;
 mod files;
 mod fold;
@@ -39,8 +40,7 @@ pub struct Run {
     archive: Arc<Archive>,
     /// The main agent's, which may be empty, and then its subagents' in the order in which they started.
     threads: Vec<Thread>,
-    /// The run's folder, resolved.
-    root: Option<String>,
+    names: file_names::FileNames,
     pub flaws: Flaws,
     file_memos: file_memo::FileMemos,
 }
@@ -162,13 +162,15 @@ impl Run {
         steps
     }
 
+    /// The run's folder, resolved.
     pub fn root(&self) -> Option<&str> {
-        self.root.as_deref()
+        self.names.root()
     }
 
     /// The run's name for a file that a user wrote as relative, absolute or `file:PATH`.
     pub fn file_name(&self, written: &str) -> String {
-        file_name(self.root(), written)
+        let written = written.strip_prefix("file:").unwrap_or(written);
+        self.names.of(&path::resolve(self.root(), written))
     }
 }
 

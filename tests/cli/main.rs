@@ -1,6 +1,7 @@
 //! Tests of the binary, as a user or a script runs it.
 
 mod address;
+mod agents;
 mod ask;
 mod care;
 mod debugger;

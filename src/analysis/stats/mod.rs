@@ -14,6 +14,7 @@ pub use self::once::{Counted, count_once, of_stored};
 use super::cost::Prices;
 use crate::index::Summary;
 use crate::index::ledger::{Entry, Item, Ledger, Tally, Totals};
+use crate::model::path;
 
 #[derive(
     Clone,
@@ -129,9 +130,15 @@ impl Stats {
             IndexMap::<Option<Cow<'a, str>>, Sum, rustc_hash::FxBuildHasher>::default(),
         );
         let mut unpriced_models = BTreeSet::new();
+        let mut projects = rustc_hash::FxHashMap::default();
         let (mut count, zone) = (0, (by == Some(By::Day)).then(jiff::tz::TimeZone::system));
         for (index, (summary, ledger)) in runs.into_iter().enumerate() {
             count += 1;
+            // A folder that is written in several ways goes by the first.
+            let project = summary.cwd.as_deref().map(|cwd| {
+                let key = path::key(&path::resolve(None, cwd)).into_owned();
+                *projects.entry(key).or_insert(cwd)
+            });
             for (entry, cost) in ledger.entries.iter().zip(costs(summary, ledger, prices)) {
                 all.add(index, entry, cost, entry.active_ms);
                 if let (
@@ -159,9 +166,7 @@ impl Stats {
                     }
                     (None | Some(By::Tool | By::Model), _) => continue,
                     (Some(By::Run), _) => (Some(summary.id.as_str().into()), entry.active_ms),
-                    (Some(By::Project), _) => {
-                        (summary.cwd.as_deref().map(Cow::from), entry.active_ms)
-                    }
+                    (Some(By::Project), _) => (project.map(Cow::from), entry.active_ms),
                     (Some(By::Agent), _) => (Some(summary.agent.as_str().into()), entry.active_ms),
                     (Some(By::Subagent), _) => (
                         Some(entry.subagent.as_deref().unwrap_or("main").into()),

@@ -24,6 +24,7 @@ pub const FORMATS: &[Format] = &[
     Format {
         homes,
         companions: Some(companions),
+        continues: session::is_stub,
         side_facts: Some(side_facts),
         requests: Some(|| Box::<requests::Requests>::default()),
         ..Format::new::<session::Session>("claude-code", AGENT, Writing::Native, session::identify)

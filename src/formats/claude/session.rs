@@ -37,6 +37,7 @@ const BOOKKEEPING: &[(&str, Category)] = &[
     ("worktree-state", Category::Session),
     ("pr-link", Category::Session),
     ("tag", Category::Session),
+    ("relocated", Category::Session),
 ];
 
 pub fn identify(records: &[&str]) -> Option<Identity> {
@@ -60,6 +61,12 @@ pub fn identify(records: &[&str]) -> Option<Identity> {
         native_id: row.get("sessionId").string(),
         scope: scope_of(agent.as_deref()),
     })
+}
+
+/// `/cd` moves a session's file, and rows beside the conversation may still be written to the old place.
+pub fn is_stub(records: &[&str]) -> bool {
+    let mut rows = records.iter().map(|record| Fields::of(record));
+    !records.is_empty() && rows.all(|row| row.has("type") && !row.has("message"))
 }
 
 #[derive(Default, Serialize, Deserialize)]

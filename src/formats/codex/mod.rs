@@ -19,6 +19,8 @@ pub const FORMATS: &[Format] = &[
     Format {
         homes: rollout::homes,
         companions: Some(rollout::companions),
+        continues: rollout::continues,
+        titles: Some(rollout::TITLES),
         ..Format::new::<rollout::Rollout>("codex", "codex", Writing::Native, rollout::identify)
     },
     Format {

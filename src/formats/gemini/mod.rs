@@ -30,11 +30,9 @@ pub const FORMATS: &[Format] = &[
 
 fn homes(environment: &Environment<'_>) -> Vec<PathBuf> {
     let home = (environment.variable)("GEMINI_CLI_HOME");
-    vec![
-        home.as_deref()
-            .unwrap_or(environment.home)
-            .join(".gemini/tmp"),
-    ]
+    let home = home.as_deref().unwrap_or(environment.home);
+    // The second is used inside its macOS sandbox.
+    vec![home.join(".gemini/tmp"), home.join(".cache/.gemini/tmp")]
 }
 
 /// Subagents' logs lie in a folder named after their parent.

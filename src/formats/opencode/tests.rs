@@ -208,6 +208,7 @@ fn variables_move_the_database() {
             home,
             variable: &variable,
             names_in: &|_| Vec::new(),
+            text_of: &|_| None,
         })
         .remove(0)
     };

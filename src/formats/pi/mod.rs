@@ -12,6 +12,7 @@ mod tests;
 
 use std::path::PathBuf;
 
+use super::fields::Fields;
 use super::{Environment, Format, Shape, Writing};
 
 const AGENT: &str = "pi";
@@ -39,13 +40,18 @@ pub const FORMATS: &[Format] = &[
 ];
 
 fn sessions(environment: &Environment<'_>) -> Vec<PathBuf> {
-    let folder = |variable| {
-        let path = (environment.variable)(variable)?;
-        let below_home = path
-            .strip_prefix("~")
-            .map(|rest| environment.home.join(rest));
-        Some(below_home.unwrap_or(path))
+    let expanded = |path: PathBuf| match path.strip_prefix("~") {
+        Ok(rest) => environment.home.join(rest),
+        Err(_) => path,
     };
+    let folder = |variable| (environment.variable)(variable).map(expanded);
     let agent = folder("PI_CODING_AGENT_DIR").unwrap_or_else(|| environment.home.join(".pi/agent"));
-    vec![folder("PI_CODING_AGENT_SESSION_DIR").unwrap_or_else(|| agent.join("sessions"))]
+    let usual = folder("PI_CODING_AGENT_SESSION_DIR").unwrap_or_else(|| agent.join("sessions"));
+    let settings = (environment.text_of)(&agent.join("settings.json")).unwrap_or_default();
+    let set = Fields::of(&settings).get("sessionDir").string();
+    // A relative one lies in each project, wherever those are.
+    let set = set
+        .map(|it| expanded(it.into()))
+        .filter(|it| it.is_absolute());
+    std::iter::once(usual).chain(set).collect()
 }

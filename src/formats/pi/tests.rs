@@ -245,6 +245,7 @@ fn pis_variables_move_its_sessions() {
             home,
             variable: &variable,
             names_in: &|_| Vec::new(),
+            text_of: &|_| None,
         });
         assert_eq!(found, [Path::new(expected)]);
     }

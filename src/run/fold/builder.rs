@@ -6,7 +6,8 @@ use crate::model::{
 use crate::records::commands::Standing;
 use crate::records::marks::{CallGist, Gist, ResultGist, SUBJECT_CHARS};
 use crate::run::context::Tracker;
-use crate::run::{Call, Entry, Outcome, Spot, Step, StepKind, Thread, Tool, Touch};
+use crate::run::file_names::FileNames;
+use crate::run::{Call, Effect, Entry, Outcome, Spot, Step, StepKind, Thread, Tool, Touch};
 use crate::shell::MayWrite;
 use crate::text::{cut_middle, relative};
 
@@ -424,10 +425,21 @@ impl Builder {
     }
 
     /// Names files relative to the run's folder, and ties steps to their files and model calls.
-    pub fn finish(mut self, root: Option<&str>) -> Thread {
+    pub fn finish(mut self, names: &mut FileNames) -> Thread {
         for (resolved, touch) in std::mem::take(&mut self.touches) {
-            let name = path::within_run(root, &resolved);
-            let place = self.thread.files.get(name).map_or(0, Vec::len);
+            let name = &names.learn(&resolved);
+            let earlier = self.thread.files.get(name).map_or(&[][..], Vec::as_slice);
+            // A move that only changes the case of a name leaves the file where it is.
+            let is_moved_here = |last: &Touch| {
+                last.effect == Effect::Modified && !last.base && last.spot.seq == touch.spot.seq
+            };
+            if touch.effect == Effect::Deleted
+                && path::ignores_case(&resolved)
+                && earlier.last().is_some_and(is_moved_here)
+            {
+                continue;
+            }
+            let place = earlier.len();
             if let Some(tool) = touch.step.and_then(|step| self.tool_mut(step)) {
                 tool.files.push((name.to_owned(), place));
             }
@@ -461,7 +473,7 @@ impl Builder {
         for call in &mut thread.calls {
             call.request = requests.get(&call.info.id).copied();
         }
-        let inside = root.map(|root| format!("{}/", root.trim_end_matches('/')));
+        let root = names.root();
         for (index, step) in thread.steps.iter_mut().enumerate() {
             step.call = step.call.and_then(|call| places[call]);
             if let Some(call) = step.call {
@@ -473,7 +485,7 @@ impl Builder {
                 for check in &mut tool.checks {
                     check.command = relative(root.unwrap_or_default(), &check.command).to_string();
                 }
-                inside.iter().for_each(|inside| shorten_paths(tool, inside));
+                name_paths(tool, names);
             }
         }
         thread.context = context.finish();
@@ -481,19 +493,18 @@ impl Builder {
     }
 }
 
-/// `inside` is the run's folder with a final slash.
-fn shorten_paths(tool: &mut Tool, inside: &str) {
+fn name_paths(tool: &mut Tool, names: &FileNames) {
     if let MayWrite::Paths(paths) = &mut tool.may_write {
-        if paths
-            .iter()
-            .any(|folder| path::below(folder, inside).is_some())
-        {
+        let holds_all = |folder: &String| {
+            names
+                .root()
+                .and_then(|it| path::below(folder, it))
+                .is_some()
+        };
+        if paths.iter().any(holds_all) {
             tool.may_write = MayWrite::Anything;
         } else {
-            paths
-                .iter_mut()
-                .filter(|path| path.starts_with(inside))
-                .for_each(|path| drop(path.drain(..inside.len())));
+            paths.iter_mut().for_each(|path| *path = names.of(path));
         }
     }
 }

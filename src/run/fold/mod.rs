@@ -10,6 +10,7 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
+use super::file_names::FileNames;
 use super::{Flaws, Run, Spot};
 use crate::model::{Fact, Scope, Seq, Time, path};
 use crate::records::marks::Gist;
@@ -72,10 +73,9 @@ impl Fold {
     }
 
     fn finish(self, archive: Arc<Archive>, root: Option<String>) -> Run {
+        let mut names = FileNames::new(root);
         let builders = self.builders.into_values();
-        let mut threads: Vec<_> = builders
-            .map(|builder| builder.finish(root.as_deref()))
-            .collect();
+        let mut threads: Vec<_> = builders.map(|builder| builder.finish(&mut names)).collect();
         threads.sort_by_key(|thread| (!thread.scope.is_main(), thread.started_at));
         for (index, thread) in threads.iter_mut().enumerate() {
             thread.index = index;
@@ -84,7 +84,7 @@ impl Fold {
         Run {
             archive,
             threads,
-            root,
+            names,
             flaws: self.flaws,
             file_memos: Default::default(),
         }

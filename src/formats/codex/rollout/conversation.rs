@@ -11,8 +11,8 @@ use crate::model::{Category, Fact, Key, Text, Voice};
 #[derive(Default, Serialize, Deserialize)]
 pub struct Conversation {
     prompts: u64,
-    /// The numbers of the prompts that have not been rolled back.
-    live: Vec<u64>,
+    /// The numbers and ordinals of the prompts that have not been rolled back.
+    live: Vec<(u64, Option<u64>)>,
     /// A message in the user's role. An event follows if the user wrote it.
     unconfirmed: Option<Body>,
     /// The text of a prompt whose event came before its message.
@@ -74,7 +74,7 @@ impl Conversation {
 
     fn prompt(&mut self, body: Body, session: &mut Session, out: &mut Facts) {
         self.prompts += 1;
-        self.live.push(self.prompts);
+        self.live.push((self.prompts, session.ordinal));
         out.push(Fact::Node(node(self.prompts)));
         session.prompt = Some(Key::of(&body.text));
         let key = session.key(self.prompts.to_le_bytes());
@@ -85,10 +85,21 @@ impl Conversation {
         }));
     }
 
+    /// Drops the turns from this ordinal on.
+    pub fn revert(&mut self, end: u64, out: &mut Facts) {
+        let dropped = self
+            .live
+            .iter()
+            .filter(|(_, ordinal)| *ordinal >= Some(end));
+        if let turns @ 1.. = dropped.count() {
+            self.roll_back(turns as u64, out);
+        }
+    }
+
     pub fn roll_back(&mut self, turns: u64, out: &mut Facts) {
         let turns = usize::try_from(turns).unwrap_or(usize::MAX);
         self.live.truncate(self.live.len().saturating_sub(turns));
-        let to = self.live.last().copied().map(node);
+        let to = self.live.last().map(|&(prompt, _)| node(prompt));
         out.push(Fact::Rewind { to });
     }
 }

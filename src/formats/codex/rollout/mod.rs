@@ -17,7 +17,7 @@ use self::conversation::Conversation;
 use self::model_calls::ModelCalls;
 use self::row::{Payload, Row, payload_fields};
 use self::session::Session;
-pub use self::session::{companions, homes, identify};
+pub use self::session::{TITLES, companions, continues, homes, identify};
 use self::tool_calls::ToolCalls;
 use super::item::{Item, Kind};
 use crate::formats::fields::{Fields, Object};
@@ -78,7 +78,8 @@ impl Reader for Rollout {
         self.session.has_events = true;
         let kind = payload.kind.take();
         let kind = kind.unwrap_or_else(|| row.kind.as_str().to_owned());
-        let inherited = self.session.is_inherited(row.ordinal) && kind != "additional_tools";
+        self.session.ordinal = row.ordinal.count();
+        let inherited = self.session.is_inherited() && kind != "additional_tools";
         match row.kind.as_str() {
             _ if inherited => conversation::inherited(payload, out),
             // The summary comes again in the record of the compaction.
@@ -89,7 +90,13 @@ impl Reader for Rollout {
                     .is_some_and(|data| data.compaction_output.is_true()) => {}
             "response_item" => self.response_item(&kind, payload, out),
             "event_msg" => self.event(&kind, payload, record, out),
-            "session_meta" => self.session.start(&payload_fields(record), out),
+            "session_meta" => {
+                let meta = payload_fields(record);
+                self.session.start(&meta, out);
+                if let Some(end) = session::resumed_at(&meta) {
+                    self.conversation.revert(end, out);
+                }
+            }
             "turn_context" => self
                 .session
                 .settle(payload.cwd.get(), payload.model.get(), out),

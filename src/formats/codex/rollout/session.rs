@@ -6,8 +6,9 @@ use jiff::ToSpan;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use crate::formats::fields::{Fields, Raw};
-use crate::formats::{Companions, Environment, Facts, Identity, codex};
+use super::row::payload_fields;
+use crate::formats::fields::Fields;
+use crate::formats::{Companions, Environment, Facts, Identity, Titles, codex};
 use crate::model::{About, Fact, Key, Setup, Subagent};
 
 /// For how many days after a thread's start its subagents are looked for.
@@ -16,7 +17,35 @@ const SUBAGENT_DAYS: usize = 14;
 pub fn homes(environment: &Environment<'_>) -> Vec<PathBuf> {
     let home = (environment.variable)("CODEX_HOME");
     let home = home.unwrap_or_else(|| environment.home.join(".codex"));
-    vec![home.join("sessions"), home.join("archived_sessions")]
+    let names = ["sessions", "archived_sessions", TITLES.file_name];
+    names.map(|name| home.join(name)).into()
+}
+
+pub const TITLES: Titles = Titles {
+    file_name: "session_index.jsonl",
+    read: |record| {
+        let entry = Fields::of(record);
+        entry
+            .get("id")
+            .string()
+            .zip(entry.get("thread_name").string())
+    },
+};
+
+pub fn continues(records: &[&str]) -> bool {
+    let meta = records.first().map(|record| payload_fields(record));
+    meta.is_some_and(|meta| resumed_at(&meta).is_some())
+}
+
+/// A thread that is reverted goes on in a new file, from an ordinal of the old one. A fork starts from its parent's.
+pub fn resumed_at(meta: &Fields<'_>) -> Option<u64> {
+    let base = meta.get("history_base").fields();
+    let (parent, from) = (
+        meta.get("forked_from_id").text(),
+        base.get("thread_id").text(),
+    );
+    let end = base.get("end_ordinal_exclusive").count();
+    end.filter(|_| parent.is_none() || parent != from)
 }
 
 /// A subagent's rollout is filed like any other, under the day on which it started.
@@ -88,6 +117,8 @@ pub struct Session {
     pub prompt: Option<Key>,
     /// The ordinal at which a subagent's own records start, after those copied from its parent.
     own_from: Option<u64>,
+    /// That of the record in hand.
+    pub ordinal: Option<u64>,
     /// Rollouts from before envelopes hold response items alone.
     pub has_events: bool,
     pub model: Option<String>,
@@ -156,9 +187,8 @@ impl Session {
         });
     }
 
-    pub fn is_inherited(&self, ordinal: Raw<'_>) -> bool {
-        self.own_from
-            .is_some_and(|first| ordinal.count().is_some_and(|ordinal| ordinal < first))
+    pub fn is_inherited(&self) -> bool {
+        self.ordinal.is_some() && self.ordinal < self.own_from
     }
 
     pub fn has_folder(&self) -> bool {

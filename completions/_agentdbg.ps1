@@ -314,6 +314,7 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--sort', '--sort', [CompletionResultType]::ParameterName, 'The order of the calls')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'At most this many calls; -1 for all')
             [CompletionResult]::new('--limit', '--limit', [CompletionResultType]::ParameterName, 'At most this many calls; -1 for all')
+            [CompletionResult]::new('--prices', '--prices', [CompletionResultType]::ParameterName, 'Prices in LiteLLM''s format, which outrank the built-in ones [env: AGENTDBG_PRICES]')
             [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder] [env: AGENTDBG_STORE]')
             [CompletionResult]::new('--input-format', '--input-format', [CompletionResultType]::ParameterName, 'Read trace files as this format, whatever they look like')
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')

@@ -12,6 +12,7 @@ use crate::text::human;
 const EXAMPLES: &str = "\
 Examples:
   agentdbg calls last --sort growth -n 5   The calls at which the context grew most
+  agentdbg calls last --sort cost -n 5     The dearest calls
   agentdbg calls last 7                    What the model was sent at call 7, and its answer
   agentdbg calls last --changes            What each call was sent that the one before was not";
 
@@ -30,7 +31,10 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     let called = app.ask(&args.calls)?;
     app.report(&called, |ui, called| {
         match called {
-            Called::Rows(rows) => print(ui, rows),
+            Called::Rows(rows) => {
+                print(ui, rows);
+                ui.lines(view::misses(rows));
+            }
             Called::Detail(detail) => ui.lines(view::detail(detail, args.full)),
             Called::ChangesOfOne(changes) => ui.lines(view::changes(changes, args.full)),
             Called::ChangesOfEach(all) => {
@@ -48,11 +52,14 @@ fn print(ui: &mut Ui, rows: &[CallRow]) {
     let mut table = Table::new([
         Column::number("CALL"),
         Column::number("SEQ"),
+        Column::text("TIME").optional(4),
         Column::text("MODEL").cut_to(12).optional(1),
         Column::number("CONTEXT"),
         Column::number("GROWTH"),
-        Column::number("OUTPUT"),
-        Column::text("LARGEST ADDITION").cut_to(24),
+        Column::number("CACHED"),
+        Column::number("OUTPUT").optional(2),
+        Column::number("COST"),
+        Column::text("LARGEST ADDITION").cut_to(20),
     ]);
     for row in rows {
         let about = if row.estimated { "~" } else { "" };
@@ -66,13 +73,16 @@ fn print(ui: &mut Ui, rows: &[CallRow]) {
         table.row([
             Cell::of(row.number),
             Cell::styled(row.seq, Style::new().yellow()),
+            Cell::recorded(row.time.map(human::clock)),
             Cell::recorded(row.model.as_ref()),
             Cell::recorded(
                 row.context
                     .map(|tokens| format!("{about}{}", human::exact(tokens))),
             ),
             Cell::recorded(row.growth.map(growth)),
+            cached(row),
             Cell::recorded(row.tokens.map(|tokens| human::exact(tokens.output))),
+            Cell::recorded(row.cost.map(human::dollars)),
             Cell::recorded(
                 row.largest_addition
                     .as_ref()
@@ -81,4 +91,15 @@ fn print(ui: &mut Ui, rows: &[CallRow]) {
         ]);
     }
     table.print(ui);
+}
+
+/// The share of the request that was read from the cache.
+fn cached(row: &CallRow) -> Cell {
+    let tokens = row.tokens.filter(|tokens| tokens.context() > 0);
+    let percent =
+        tokens.map(|tokens| (100.0 * tokens.cache_read as f64 / tokens.context() as f64).floor());
+    match (percent, &row.cache_miss) {
+        (Some(percent), Some(_)) => Cell::styled(format!("miss {percent}%"), Style::new().red()),
+        (percent, _) => Cell::recorded(percent.map(|percent| format!("{percent}%"))),
+    }
 }

@@ -4,11 +4,11 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::params::{Limit, RunArgs};
+use super::params::{Limit, PricesArg, RunArgs};
 use super::{Library, Query};
 use crate::analysis::calls::{self, CallDetail, CallRow, RequestChanges};
 
-/// The model calls with the size of their context. With `number`, what that call was sent and answered.
+/// The model calls with their cost, their cache misses and the size of their context. With `number`, what that call was sent and answered.
 #[derive(clap::Args, Deserialize, JsonSchema)]
 pub struct Calls {
     #[command(flatten)]
@@ -33,6 +33,9 @@ pub struct Calls {
     /// At most this many calls; -1 for all
     #[arg(short = 'n', long, value_name = "N", allow_negative_numbers = true)]
     limit: Option<Limit>,
+    #[command(flatten)]
+    #[serde(skip)]
+    prices: PricesArg,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum, Deserialize, JsonSchema)]
@@ -45,6 +48,8 @@ enum Sort {
     Growth,
     /// The largest context first
     Context,
+    /// The dearest first
+    Cost,
 }
 
 #[derive(Serialize)]
@@ -62,19 +67,23 @@ impl Query for Calls {
     fn answer(&self, library: &Library) -> Result<Called> {
         let run = library.run(&self.run.run)?;
         let thread = self.run.thread(&run)?;
+        let prices = self.prices.load(library)?;
         if let Some(number) = self.number {
             return Ok(if self.changes {
                 let changes = RequestChanges::of(&run, thread, [number])?.pop();
                 Called::ChangesOfOne(changes.context("the call has no request")?.into())
             } else {
-                Called::Detail(CallDetail::of(&run, thread, number)?.into())
+                Called::Detail(CallDetail::of(&run, thread, number, &prices)?.into())
             });
         }
-        let mut rows = calls::rows(&run, thread)?;
+        let mut rows = calls::rows(&run, thread, &prices)?;
         match self.sort {
             Sort::Number => {}
             Sort::Growth => rows.sort_by_key(|row| Reverse(row.growth)),
             Sort::Context => rows.sort_by_key(|row| Reverse(row.context)),
+            Sort::Cost => {
+                rows.sort_by(|a, b| b.cost.unwrap_or(0.0).total_cmp(&a.cost.unwrap_or(0.0)))
+            }
         }
         if rows.is_empty() {
             library.hint(format!(

@@ -62,6 +62,14 @@ pub fn local_time(time: Time) -> String {
         .to_string()
 }
 
+/// The time of day in the user's time zone, to the second.
+pub fn clock(time: Time) -> String {
+    let local = time
+        .timestamp()
+        .to_zoned_datetime(jiff::tz::TimeZone::system());
+    local.strftime("%H:%M:%S").to_string()
+}
+
 /// In the user's time zone, to the millisecond.
 pub fn time_of_day(time: Time) -> String {
     time.timestamp()

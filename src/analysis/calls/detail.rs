@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::CallRow;
+use crate::analysis::cost::Prices;
 use crate::model::{Error, Part, Request, Role, ToolSpec};
 use crate::run::{Call, Run, Thread};
 use crate::text::plural;
@@ -46,8 +47,8 @@ pub(super) fn numbered(thread: &Thread, number: usize) -> Result<&Call> {
 
 impl CallDetail {
     /// `number` counts from 1.
-    pub fn of(run: &Run, thread: &Thread, number: usize) -> Result<Self> {
-        Self::each(run, thread, [number])?
+    pub fn of(run: &Run, thread: &Thread, number: usize, prices: &Prices) -> Result<Self> {
+        Self::each(run, thread, [number], prices)?
             .next()
             .context("there is no such call")?
     }
@@ -56,8 +57,9 @@ impl CallDetail {
         run: &Run,
         thread: &Thread,
         numbers: impl IntoIterator<Item = usize>,
+        prices: &Prices,
     ) -> Result<impl Iterator<Item = Result<Self>>> {
-        let (rows, log) = (super::rows(run, thread)?, run.request_log(thread)?);
+        let (rows, log) = (super::rows(run, thread, prices)?, run.request_log(thread)?);
         let context_window = thread.about.context_window.filter(|&size| size > 0);
         Ok(numbers.into_iter().map(move |number| {
             let call = numbered(thread, number)?;

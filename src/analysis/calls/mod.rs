@@ -8,6 +8,7 @@ use serde::Serialize;
 
 pub use self::changes::RequestChanges;
 pub use self::detail::CallDetail;
+use super::cost::{self, CacheMiss, Prices};
 use crate::model::{Fact, Scope, Seq, Time, Usage};
 use crate::run::{Call, Run, Thread};
 
@@ -31,6 +32,8 @@ pub struct CallRow {
     pub largest_addition: Option<Addition>,
     pub stop_reason: Option<String>,
     pub duration_ms: Option<u64>,
+    pub cost: Option<f64>,
+    pub cache_miss: Option<CacheMiss>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -40,7 +43,9 @@ pub struct Addition {
     pub bytes: u64,
 }
 
-pub fn rows(run: &Run, thread: &Thread) -> Result<Vec<CallRow>> {
+pub fn rows(run: &Run, thread: &Thread, prices: &Prices) -> Result<Vec<CallRow>> {
+    let mut costs = cost::of_calls(run, thread, prices).into_iter();
+    let mut misses = cost::misses(run, thread, prices)?.into_iter();
     let mut previous = None;
     let mut rows = Vec::with_capacity(thread.calls.len());
     for ((number, call), largest_addition) in
@@ -67,6 +72,8 @@ pub fn rows(run: &Run, thread: &Thread) -> Result<Vec<CallRow>> {
             largest_addition,
             stop_reason: call.info.stop_reason.clone(),
             duration_ms: call.info.duration_ms,
+            cost: costs.next().flatten(),
+            cache_miss: misses.next().flatten(),
         });
         previous = context.or(previous);
     }

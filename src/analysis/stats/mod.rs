@@ -1,6 +1,5 @@
 //! Totals over runs, whole and in groups.
 
-mod costs;
 mod once;
 
 use std::borrow::Cow;
@@ -9,9 +8,8 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-pub use self::costs::{Cost, costs};
 pub use self::once::{Counted, count_once, of_stored};
-use super::cost::Prices;
+use super::cost::{Cost, Prices, costs, rounded};
 use crate::index::Summary;
 use crate::index::ledger::{Entry, Item, Ledger, Tally, Totals};
 use crate::model::path;
@@ -104,11 +102,7 @@ impl Sum {
     fn finish(self) -> Figures {
         let totals = self.tally.totals();
         let input = totals.tokens.filter(|tokens| tokens.context() > 0);
-        // Millionths of a dollar, so that the order of a sum does not show.
-        let known_cost = self
-            .figures
-            .known_cost
-            .map(|dollars| (dollars * 1e6).round() / 1e6);
+        let known_cost = self.figures.known_cost.map(rounded);
         Figures {
             totals,
             cache_hit_rate: input.map(|tokens| tokens.cache_read as f64 / tokens.context() as f64),

@@ -1,8 +1,9 @@
 //! What a model call was sent, and what changed in that.
 
 use super::{Extent, diff, indented, text};
-use crate::analysis::calls::{CallDetail, RequestChanges};
-use crate::model::{Evidence, Message, Part, ToolSpec};
+use crate::analysis::calls::{CallDetail, CallRow, RequestChanges};
+use crate::analysis::cost::CacheMiss;
+use crate::model::{Evidence, Message, MissCause, Part, ToolSpec};
 use crate::term::styled::{Line, Tone};
 use crate::text::{human, one_line, plural};
 
@@ -24,6 +25,57 @@ fn basis(evidence: Evidence) -> &'static str {
         Evidence::Correlated => "correlated: the request was recorded in part",
         Evidence::Inferred => "inferred: rebuilt from the transcript",
     }
+}
+
+/// The cache misses among these calls, and what they add up to.
+pub fn misses(rows: &[CallRow]) -> Vec<Line> {
+    let misses = Vec::from_iter(
+        rows.iter()
+            .filter_map(|row| Some((row, row.cache_miss.as_ref()?))),
+    );
+    if misses.is_empty() {
+        return Vec::new();
+    }
+    let tokens = misses
+        .iter()
+        .fold(0, |sum, (_, miss)| miss.tokens.saturating_add(sum));
+    let cost = misses.iter().map(|(_, miss)| miss.cost).sum();
+    let title = format!(
+        "{} missed the cache: {}",
+        plural(misses.len(), "call"),
+        loss(tokens, cost)
+    );
+    let line = |(row, it): &(&CallRow, &CacheMiss)| {
+        Line::of(Tone::Plain, format!("  call {} at ", row.number))
+            .and(Tone::Seq, format!("seq {}: ", row.seq))
+            .margin()
+            .and(Tone::Plain, miss(it))
+    };
+    let heading = [Line::default(), Line::of(Tone::Strong, title)];
+    heading.into_iter().chain(misses.iter().map(line)).collect()
+}
+
+fn loss(tokens: u64, cost: Option<f64>) -> String {
+    let lost = cost.map(|cost| format!(", {} lost", human::dollars(cost)));
+    format!(
+        "{} tokens{}",
+        human::count(tokens),
+        lost.unwrap_or_default()
+    )
+}
+
+fn miss(miss: &CacheMiss) -> String {
+    let loss = loss(miss.tokens, miss.cost);
+    let cause = match miss.cause {
+        MissCause::Expired => "the cache expired",
+        MissCause::SystemChanged => "the system prompt changed",
+        MissCause::ToolsChanged => "the tools changed",
+        MissCause::MessagesChanged => "earlier messages changed",
+        MissCause::ModelChanged => "the model changed",
+        MissCause::Compaction => "after a compaction",
+        MissCause::Unknown => return format!("{loss}; cause unknown"),
+    };
+    format!("{loss}; {cause} ({})", miss.evidence.name())
 }
 
 pub fn detail(call: &CallDetail, is_full: bool) -> Vec<Line> {
@@ -53,6 +105,7 @@ pub fn detail(call: &CallDetail, is_full: bool) -> Vec<Line> {
         field("Model", row.model.clone()),
         field("Evidence", Some(basis(request.evidence).to_owned())),
         field("Usage", row.tokens.map(human::usage)),
+        field("Cost", row.cost.map(human::dollars)),
         field(
             "Context",
             row.context.map(|size| {
@@ -64,6 +117,11 @@ pub fn detail(call: &CallDetail, is_full: bool) -> Vec<Line> {
             }),
         ),
     ];
+    lines.extend(
+        row.cache_miss
+            .iter()
+            .map(|it| field("Cache", Some(format!("missed {}", miss(it))))),
+    );
     lines.extend(
         (!request.missing.is_empty()).then(|| field("Missing", Some(request.missing.join("; ")))),
     );

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::analysis::calls::{self, CallDetail, RequestChanges};
+use crate::analysis::cost::Prices;
 use crate::analysis::cursor::{Cursor, Move, Stops};
 use crate::analysis::inspector::{Tab, raw_record};
 use crate::analysis::notebook::{Detail, Notebook, StageRef, step_title};
@@ -99,7 +100,7 @@ pub fn answer(notebook: &Notebook, view: &str, question: &Question) -> Result<St
                 .collect()
         }
         "record" => record(run, thread, seq)?,
-        "calls" => json!(calls::rows(run, thread)?),
+        "calls" => json!(calls::rows(run, thread, &Prices::default())?),
         "call" => call_views(run, thread, question.number.into_iter(), true)?
             .pop()
             .context(Error::invalid("no call is named"))?,
@@ -168,7 +169,9 @@ pub(super) fn call_views(
         }
         Ok(json!({ "detail": detail, "messageCount": count, "changes": changes.next() }))
     };
-    CallDetail::each(run, thread, numbers)?.map(view).collect()
+    CallDetail::each(run, thread, numbers, &Prices::default())?
+        .map(view)
+        .collect()
 }
 
 fn state(run: &Run, thread: &Thread, seq: Seq) -> Result<Value> {

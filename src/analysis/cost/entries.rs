@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::cost::{Price, Prices};
+use super::{Price, Prices, rounded};
 use crate::index::Summary;
 use crate::index::ledger::{Item, Ledger};
+use crate::run::{Run, Thread};
 
 /// In US dollars.
 #[derive(Clone, Copy)]
@@ -71,4 +72,19 @@ pub fn costs<'a>(
         };
         (price.and_then(|price| of(price, usage, *billing))).map_or(Cost::Unknown, Cost::Estimated)
     })
+}
+
+/// One for each of a thread's model calls; `None` for one that has no usage of its own, or no price.
+pub fn of_calls(run: &Run, thread: &Thread, prices: &Prices) -> Vec<Option<f64>> {
+    let ledger = Ledger::of(run);
+    let costs = costs(&Summary::with(run, &ledger, &[]), &ledger, prices);
+    let own = (ledger.entries.iter().zip(costs)).filter(|(entry, _)| entry.thread == thread.index);
+    own.filter_map(|(entry, cost)| match (&entry.item, cost) {
+        (Item::Model { is_call: false, .. } | Item::Prompt | Item::Tool { .. }, _) => None,
+        (_, Cost::Recorded(dollars) | Cost::Estimated(dollars)) if dollars > 0.0 => {
+            Some(Some(rounded(dollars)))
+        }
+        (_, _) => Some(None),
+    })
+    .collect()
 }

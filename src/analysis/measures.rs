@@ -7,7 +7,7 @@ use super::cost::Prices;
 use super::stats::Stats;
 use crate::index::Summary;
 use crate::index::ledger::Ledger;
-use crate::run::{CheckRun, Run};
+use crate::run::Run;
 use crate::shell::CheckStatus;
 
 /// `None` is not recorded.
@@ -43,13 +43,12 @@ impl Measures {
             model_calls: summary.model_calls,
             tool_calls: summary.tool_calls,
             failed_tool_calls: summary.failed_tool_calls,
-            tests: last_test(run).and_then(|it| it.step.test_status()),
+            tests: run
+                .checks()
+                .iter()
+                .rev()
+                .find_map(|it| it.step.test_status()),
             findings: summary.findings,
         })
     }
-}
-
-/// The last call that ran tests.
-pub fn last_test(run: &Run) -> Option<CheckRun<'_>> {
-    run.checks().into_iter().rfind(|it| it.step.runs_tests())
 }

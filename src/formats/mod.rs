@@ -31,6 +31,7 @@ use std::path::{Path, PathBuf};
 pub use reader::{Facts, Reader, Resumable, resume};
 use recent::Recent;
 pub use source::{DatabaseLayout, Folder, FolderLayout, Member, Offer, Pick, Records};
+pub use tools::{acts_on_files, is_shell};
 
 use crate::model::{Fact, Key, Request, Scope, Seq};
 

@@ -9,9 +9,11 @@ use toml::{Table, Value};
 const PROJECT_FILE: &str = "agentdbg.toml";
 const USER_VARIABLE: &str = "AGENTDBG_CONFIG";
 
-/// A checked-out project is not trusted, so it can name no program, endpoint or store.
-const PROJECT_KEYS: &[&str] = &["check", "redact"];
-const USER_KEYS: &[&str] = &["store", "check", "redact", "prices", "ask", "sources"];
+/// A checked-out project is not trusted, so it can name no program to run, no endpoint and no store.
+const PROJECT_KEYS: &[&str] = &["check", "commands", "redact"];
+const USER_KEYS: &[&str] = &[
+    "store", "check", "commands", "redact", "prices", "ask", "sources",
+];
 
 #[derive(Default)]
 pub struct Config {

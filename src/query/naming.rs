@@ -11,6 +11,7 @@ use crate::ingest::Report;
 use crate::model::Error;
 use crate::records::Archive;
 use crate::run::Run;
+use crate::shell::OwnCommands;
 use crate::space::resolve::{self, Named};
 use crate::store::Store;
 use crate::text::{one_line, pasteable, plural};
@@ -58,7 +59,9 @@ impl Library {
                 let name = source
                     .filter(|_| is_folder)
                     .map_or_else(|| name.clone(), |it| it.path);
-                runs.push((name, Arc::new(Run::open(&store, row)?)));
+                let archive = Arc::new(Archive::open(&store, row)?);
+                self.name_own_commands(&archive)?;
+                runs.push((name, Arc::new(Run::of(archive)?)));
             }
         }
         Ok(runs)
@@ -89,6 +92,26 @@ impl Library {
 
     /// What a `SPACE` names, short of looking for a Fabric space by name; `None` if nothing.
     pub fn find(&self, name: &str) -> Result<Option<Named>> {
+        let named = self.look_up(name)?;
+        if let Some(Named::Run(archive)) = &named {
+            self.name_own_commands(archive)?;
+        }
+        Ok(named)
+    }
+
+    /// Has the run take the commands that the config files name for checks.
+    fn name_own_commands(&self, archive: &Archive) -> Result<()> {
+        let layers = self
+            .config()?
+            .layers::<OwnCommands>("commands")?
+            .into_iter();
+        if let Some(own) = layers.map(|(layer, _)| layer).reduce(OwnCommands::and) {
+            archive.own_commands.get_or_init(|| own);
+        }
+        Ok(())
+    }
+
+    fn look_up(&self, name: &str) -> Result<Option<Named>> {
         if self.is_file(name) {
             let (named, report) = resolve::file(name, self.options().input_format)?;
             self.warn_of_damage(&report);

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::io::{self, Read, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context, Result};
 
@@ -11,6 +11,7 @@ use super::lane::{Lane, Piece};
 use super::marks::{self, Marked};
 use crate::formats::{self, Format};
 use crate::model::{Event, Fact, Label, Scope, Seq};
+use crate::shell::OwnCommands;
 use crate::store::{Attachment, AttachmentKind, Chunk, DamagedChunk, RunRow, Store};
 use crate::text::decode;
 
@@ -25,6 +26,8 @@ pub struct Archive {
     /// The main agent's first, even if it has no source.
     lanes: Vec<Lane>,
     cache: Mutex<Cache>,
+    /// Set for a question about this run, never for an index.
+    pub own_commands: OnceLock<OwnCommands>,
 }
 
 /// Decoded chunks by their keys; the last used is at the back.
@@ -122,6 +125,7 @@ impl Archive {
             format,
             lanes,
             cache: Mutex::default(),
+            own_commands: OnceLock::new(),
         })
     }
 

@@ -17,6 +17,8 @@ pub struct Standing {
     pub checks: Vec<Check>,
     /// How its command ended, if its own result came too early to say.
     pub late_end: Option<End>,
+    /// Its checks say that they also rewrote files.
+    pub rewrote: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,28 +44,28 @@ struct Unsettled {
 }
 
 impl Started {
-    fn standing(&self, checks: Vec<Check>, late_end: Option<End>) -> (Scope, Standing) {
-        let call = Key::of(&self.id);
-        (
-            self.scope.clone(),
-            Standing {
-                call,
-                checks,
-                late_end,
-            },
-        )
+    fn standing(&self, progress: Progress<'_>, late_end: Option<End>) -> (Scope, Standing) {
+        let checks = shell::checks(
+            &self.command,
+            self.cwd.as_deref(),
+            progress,
+            &OwnCommands::default(),
+        );
+        let standing = Standing {
+            call: Key::of(&self.id),
+            rewrote: !checks.is_empty() && shell::shows_rewrite(progress.output),
+            checks,
+            late_end,
+        };
+        (self.scope.clone(), standing)
     }
 
     fn after(&self, result: &ToolResult) -> (Scope, Standing) {
-        let (progress, own) = (Progress::of(result), OwnCommands::default());
-        self.standing(
-            shell::checks(&self.command, self.cwd.as_deref(), progress, &own),
-            None,
-        )
+        self.standing(Progress::of(result), None)
     }
 
     fn as_job(&self, job: &Job) -> (Scope, Standing) {
-        self.standing(job.checks(&self.command, self.cwd.as_deref()), job.end())
+        self.standing(job.progress(), job.progress().end)
     }
 }
 

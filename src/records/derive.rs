@@ -87,10 +87,8 @@ impl Deriver {
         };
         let mut class = classify(&call.action, cwd.as_deref());
         self.commands.note_call(call);
-        if let MayWrite::Paths(paths) = &mut class.may_write {
-            paths
-                .iter_mut()
-                .for_each(|written| *written = path::resolve(cwd.as_deref(), written));
+        for written in class.may_write.paths_mut() {
+            *written = path::resolve(cwd.as_deref(), written);
         }
         self.take(scope, &call.id);
         if matches!(call.action, Action::Edit { .. } | Action::Shell { .. }) {

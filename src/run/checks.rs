@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Position, Run, Step, Thread, Tool};
-use crate::model::{Action, Evidence, Seq};
-use crate::shell::{Check, CheckKind, CheckStatus};
+use super::{Position, Run, Step, StepKind, Thread, Tool};
+use crate::model::{Action, Evidence, Seq, path};
+use crate::shell::{self, Check, CheckKind, CheckStatus, Progress};
 
 /// A check, and the call that ran it.
 #[derive(Clone, Copy)]
@@ -77,6 +77,47 @@ impl Run {
         let mut checks = Vec::from_iter(self.threads().iter().flat_map(Thread::checks));
         checks.sort_by_cached_key(|it| (it.position(), it.index));
         checks
+    }
+
+    /// Judges anew the calls that ran a command which the project names as a check. Only those are decoded.
+    pub(super) fn with_own_checks(mut self) -> Result<Self> {
+        let Some(own) = self.archive.own_commands.get() else {
+            return Ok(self);
+        };
+        let mut judged = Vec::new();
+        for thread in self.threads() {
+            for (index, step, tool) in thread
+                .tools()
+                .filter(|(.., it)| it.is_shell && own.may_be_in(&it.subject))
+            {
+                let action = self.tool_call(thread, step)?.map(|call| call.action);
+                let Some(Action::Shell { command, cwd }) = action else {
+                    continue;
+                };
+                if !own.are_in(&command) {
+                    continue;
+                }
+                let result = self.tool_result(thread, step)?;
+                let mut progress = result.as_ref().map(Progress::of).unwrap_or_default();
+                progress.end = tool.late_end.or(progress.end);
+                let cwd = path::resolve(self.root(), cwd.as_deref().unwrap_or_default());
+                judged.push((
+                    thread.index,
+                    index,
+                    shell::checks(&command, Some(&cwd), progress, own),
+                ));
+            }
+        }
+        for (thread, index, checks) in judged {
+            let step = self
+                .threads
+                .get_mut(thread)
+                .and_then(|it| it.steps.get_mut(index));
+            if let Some(StepKind::Tool(tool)) = step.map(|step| &mut step.kind) {
+                tool.checks = checks;
+            }
+        }
+        Ok(self)
     }
 
     pub fn test_rows(&self, thread: &Thread) -> Result<Vec<TestRow>> {

@@ -206,13 +206,7 @@ fn file_moments<'a>(threads: &'a [Thread], name: &str, until: Option<Position>) 
 }
 
 fn may_have_written(step: &Step, name: &str) -> bool {
-    match step.tool().map(|tool| &tool.may_write) {
-        Some(MayWrite::Anything) => true,
-        Some(MayWrite::Paths(paths)) => paths
-            .iter()
-            .any(|written| path::below(written, name).is_some()),
-        Some(MayWrite::Nothing) | None => false,
-    }
+    step.tool().is_some_and(|tool| tool.may_write.reaches(name))
 }
 
 impl Thread {

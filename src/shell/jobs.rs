@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::checks::{self, Check, End, OwnCommands, Progress};
+use super::checks::{self, End, Progress};
 use crate::model::{Action, Evidence, ToolCall, ToolStatus};
 use crate::text::noise;
 
@@ -129,17 +129,12 @@ impl Job {
         }
     }
 
-    pub fn end(&self) -> Option<End> {
-        self.end
-    }
-
-    pub fn checks(&self, command: &str, cwd: Option<&str>) -> Vec<Check> {
-        let progress = Progress {
+    pub fn progress(&self) -> Progress<'_> {
+        Progress {
             output: &self.output,
             is_whole: self.has_whole_output,
             end: self.end,
-        };
-        checks::checks(command, cwd, progress, &OwnCommands::default())
+        }
     }
 }
 

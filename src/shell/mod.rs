@@ -1,6 +1,7 @@
 //! What a shell command does, judged from its text and its result.
 
 mod checks;
+mod effects;
 mod jobs;
 mod programs;
 mod reads;
@@ -10,9 +11,8 @@ mod windows;
 mod wrappers;
 mod writes;
 
-use serde::{Deserialize, Serialize};
-
 pub use self::checks::{Check, CheckKind, CheckStatus, End, OwnCommands, Progress, checks};
+pub use self::effects::{MayWrite, Sort, shows_rewrite};
 pub use self::jobs::{Job, Poll};
 use self::programs::Role;
 use self::script::{Command, Relay};
@@ -28,22 +28,12 @@ pub struct Class {
     pub checks: Vec<Check>,
 }
 
-/// The files that a command may have changed in ways that [`file_changes`] does not give.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum MayWrite {
-    #[default]
-    Nothing,
-    /// These files, and all below these folders; relative to where the command started.
-    Paths(Vec<String>),
-    Anything,
-}
-
 /// `cwd` is where it starts.
 pub fn classify(command: &str, cwd: Option<&str>) -> Class {
     let script = Script::parse(command);
     let mut edits = false;
     let mut anywhere = false;
-    let mut paths = Vec::new();
+    let (mut paths, mut sorts) = (Vec::new(), Vec::new());
     for (index, role) in script.roles.iter().enumerate() {
         for write in script.writes(index) {
             // Keeping a program's log is not editing.
@@ -51,6 +41,7 @@ pub fn classify(command: &str, cwd: Option<&str>) -> Class {
             match write {
                 Write::File(_) => {}
                 Write::Below(path) => paths.push(path),
+                Write::Sort(sort) => sorts.extend((!sorts.contains(&sort)).then_some(sort)),
                 Write::Anywhere => anywhere = true,
             }
         }
@@ -75,8 +66,10 @@ pub fn classify(command: &str, cwd: Option<&str>) -> Class {
     } else {
         ToolKind::Execute
     };
-    let may_write = if anywhere {
+    let may_write = if anywhere || sorts.contains(&Sort::AnySource) {
         MayWrite::Anything
+    } else if !sorts.is_empty() {
+        MayWrite::Sorts(paths, sorts)
     } else if paths.is_empty() {
         MayWrite::Nothing
     } else {
@@ -98,7 +91,7 @@ pub fn file_changes(command: &str, result: &ToolResult) -> Vec<FileChange> {
     }
     let script = Script::parse(command);
     let outcomes = script.outcomes(result);
-    let mut changes = Vec::new();
+    let mut changes: Vec<FileChange> = Vec::new();
     for (index, (command, outcome)) in script.commands.iter().zip(outcomes).enumerate() {
         if outcome == Outcome::Succeeded && script.roles.get(index) == Some(&Role::Read) {
             let printed = result.printed.as_deref();
@@ -117,8 +110,19 @@ pub fn file_changes(command: &str, result: &ToolResult) -> Vec<FileChange> {
             }
         }
         for write in script.writes(index) {
-            let Write::File(mut change) = write else {
-                continue;
+            let mut change = match write {
+                Write::File(change) => change,
+                other => {
+                    // What the script showed or wrote before a formatter ran is stale.
+                    for stale in changes
+                        .iter_mut()
+                        .filter(|it| it.op != FileOp::Delete && other.rewrites(&it.path))
+                    {
+                        let reason = format!("`{}` may have changed it", command.program());
+                        stale.op = FileOp::Unknown { reason };
+                    }
+                    continue;
+                }
             };
             if outcome != Outcome::Succeeded {
                 let reason = "a shell command may have changed it".to_owned();

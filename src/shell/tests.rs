@@ -122,6 +122,55 @@ fn what_may_be_written_is_as_narrow_as_the_text_allows() {
 }
 
 #[test]
+fn only_a_command_that_could_write_a_file_puts_it_in_doubt() {
+    const FILES: [&str; 5] = [
+        "src/a.go",
+        "web/a.ts",
+        "package.json",
+        "dist/a.js",
+        "README.md",
+    ];
+    let all = &FILES[..];
+    for (command, expected) in [
+        (
+            "gh pr view 7; git reset -q; source .venv/bin/activate",
+            &[][..],
+        ),
+        (
+            "cat a | python3 -c 'import json,sys; print(json.load(sys.stdin))'",
+            &[],
+        ),
+        ("black --check .", &[]),
+        (
+            "go test ./... && npm run build && mise run lint",
+            &["dist/a.js"],
+        ),
+        ("npm install left-pad", &["package.json", "dist/a.js"]),
+        ("gofmt -w .", &["src/a.go"]),
+        ("npx prettier --write web", &["web/a.ts"]),
+        ("git checkout main -- src", &["src/a.go"]),
+        ("npm run lint:fix", all),
+        ("mise run fmt", all),
+        ("make generate test", all),
+        ("npx jest -u", all),
+        ("go generate ./...", all),
+        ("./scripts/test.sh", all),
+        ("python -c \"open('a', 'w')\"", all),
+        ("python -c 'import shop; shop.go()'", all),
+        ("gh pr checkout 7", all),
+        ("git stash", all),
+    ] {
+        let may_write = classify(command, None).may_write;
+        let reached = Vec::from_iter(FILES.into_iter().filter(|it| may_write.reaches(it)));
+        assert_eq!(reached, expected, "{command}");
+    }
+    assert!(shows_rewrite("> shop@1 lint\n> eslint --fix ."));
+    assert!(!shows_rewrite(
+        "$ biome check\nChecked 9 files in 1ms. No fixes applied."
+    ));
+}
+
+#[test]
 fn output_is_file_content_only_when_nothing_else_printed() {
     for (command, output, expected) in [
         (
@@ -193,6 +242,10 @@ fn writes_that_the_text_spells_out_are_exact() {
             &["a unknown", "b unknown"],
         ),
         ("ssh box rm a", &[]),
+        (
+            "echo x > a.go; echo y > b.md; gofmt -w .",
+            &["a.go unknown", r#"b.md = "y\n""#],
+        ),
         (
             "cd s && apply_patch <<'E'\n*** Begin Patch\n*** Add File: a\n+x\n*** End Patch\nE",
             &[r#"s/a = "x\n""#],

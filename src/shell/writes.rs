@@ -1,16 +1,29 @@
 //! What a command does to files if it succeeds.
 
+use super::effects::{self, Effect, Sort};
 use super::programs::Role;
 use super::script::{Command, Relay};
 use super::syntax::{Link, Word};
-use crate::model::{FileChange, FileOp, patch};
+use crate::model::{FileChange, FileOp, patch, path};
 
 pub enum Write {
     /// A change to one named file.
     File(FileChange),
     /// Something at or below this path.
     Below(String),
+    Sort(Sort),
     Anywhere,
+}
+
+impl Write {
+    /// Whether it is aimed at this file, and does not merely have the power to change it.
+    pub fn rewrites(&self, file: &str) -> bool {
+        match self {
+            Self::Below(folder) => path::below(folder, file).is_some(),
+            Self::Sort(Sort::Generated) | Self::File(_) | Self::Anywhere => false,
+            Self::Sort(sort) => sort.holds(file),
+        }
+    }
 }
 
 /// `piped` is the command before, if that feeds this one.
@@ -21,7 +34,12 @@ pub fn writes(command: &Command, role: Role, piped: Option<&Command>) -> Vec<Wri
     };
     match role {
         Role::Edit => found.edit(piped),
-        Role::Test | Role::Unknown => found.all.push(Write::Anywhere),
+        Role::Test | Role::Unknown => match effects::of(command) {
+            Effect::Below(_) if command.relay == Relay::Remote => found.all.push(Write::Anywhere),
+            Effect::Below(paths) => paths.into_iter().for_each(|path| found.below(path)),
+            Effect::Sorts(sorts) => found.all.extend(sorts.into_iter().map(Write::Sort)),
+            Effect::Anything => found.all.push(Write::Anywhere),
+        },
         _ => {}
     }
     let redirects = &command.redirects;

@@ -4,6 +4,7 @@ mod address;
 mod agents;
 mod ask;
 mod care;
+mod checks;
 mod cost;
 mod debugger;
 mod durability;

@@ -1,5 +1,6 @@
 //! Limits on what a run may use: fixed ones, and those that a baseline sets.
 
+use super::blind::{BlindSpots, CALLS, Unseen};
 use super::rules::{Measure, Rules, Tolerance};
 use super::{Status, Verdict};
 use crate::analysis::measures::Measures;
@@ -132,6 +133,7 @@ impl Measure {
         measures: &Measures,
         limit: f64,
         whose: &str,
+        blind: &BlindSpots,
     ) -> Verdict {
         let name = self.names().2;
         let Some(amount) = self.of(measures) else {
@@ -165,12 +167,44 @@ impl Measure {
             .flatten()
         {
             Some((scope, seq)) => verdict.at(scope, seq),
-            None => verdict,
+            None => self.unless_hidden(verdict, run, limit - amount, blind),
+        }
+    }
+
+    /// A pass stands unless what the trace does not show could take up the room that is left.
+    fn unless_hidden(self, verdict: Verdict, run: &Run, room: f64, blind: &BlindSpots) -> Verdict {
+        match self {
+            Self::Time => {
+                let steps = run.steps();
+                let ends = [steps.first(), steps.last()]
+                    .map(|it| it.map(|(thread, step)| thread.position(step.seq)));
+                let [first, last] = ends;
+                let spots = blind.of_kinds(&[Unseen::Record]);
+                verdict.unless(
+                    spots
+                        .filter(|spot| Some(spot.position) <= first || Some(spot.position) >= last),
+                )
+            }
+            Self::Failures => {
+                let unjudged = blind.of_kinds(&[Unseen::Result, Unseen::Outcome]);
+                let could_exceed = unjudged.clone().count() as f64 > room;
+                verdict.unless(
+                    blind
+                        .of_kinds(CALLS)
+                        .chain(unjudged.filter(|_| could_exceed)),
+                )
+            }
+            _ => verdict.unless(blind.of_kinds(CALLS)),
         }
     }
 }
 
-pub(super) fn against_limits(run: &Run, measures: &Measures, rules: &Rules) -> Vec<Verdict> {
+pub(super) fn against_limits(
+    run: &Run,
+    measures: &Measures,
+    rules: &Rules,
+    blind: &BlindSpots,
+) -> Vec<Verdict> {
     let count = |count: Option<u64>| count.map(|count| count as f64);
     let time = rules.max_time.map(|time| time.0.as_secs_f64() * 1e3);
     let limits = [
@@ -183,7 +217,7 @@ pub(super) fn against_limits(run: &Run, measures: &Measures, rules: &Rules) -> V
     ];
     let set = Measure::ALL.into_iter().zip(limits);
     set.filter_map(|(measure, limit)| {
-        Some(measure.judge(measure.names().0, run, measures, limit?, ""))
+        Some(measure.judge(measure.names().0, run, measures, limit?, "", blind))
     })
     .collect()
 }
@@ -194,6 +228,7 @@ pub(super) fn against_baseline(
     measures: &Measures,
     baseline: &Measures,
     tolerances: &[Tolerance],
+    blind: &BlindSpots,
 ) -> Vec<Verdict> {
     let last_for = |measure| {
         tolerances
@@ -227,6 +262,7 @@ pub(super) fn against_baseline(
             measures,
             limit,
             &format!(" (the baseline has {})", measure.shown(base)),
+            blind,
         ))
     };
     Measure::ALL.into_iter().filter_map(judge).collect()

@@ -5,11 +5,12 @@ use globset::{GlobBuilder, GlobSetBuilder};
 use regex::Regex;
 use rustc_hash::FxHashSet;
 
+use super::blind::{ACTS, BlindSpot, BlindSpots, CALLS};
 use super::{Rules, Status, Verdict};
 use crate::model::{Action, Error, Key};
 use crate::redact::Redactor;
 use crate::run::{Effect, Run, Step, Thread};
-use crate::shell::MayWrite;
+use crate::shell::{MayWrite, Sort};
 use crate::text::plural;
 
 /// A tool call, and its whole command line if it is a shell's and a rule needs that.
@@ -26,7 +27,7 @@ fn wildcards(pattern: &str) -> Result<String> {
     Ok(Vec::from_iter(words).join(r"\s+"))
 }
 
-pub(super) fn of_calls(run: &Run, rules: &Rules) -> Result<Vec<Verdict>> {
+pub(super) fn of_calls(run: &Run, rules: &Rules, blind: &BlindSpots) -> Result<Vec<Verdict>> {
     let needs_commands = !(rules.forbid_command.is_empty() && rules.require_command.is_empty());
     let mut calls: Vec<Call<'_>> = Vec::new();
     for (thread, step) in run.steps() {
@@ -58,7 +59,16 @@ pub(super) fn of_calls(run: &Run, rules: &Rules) -> Result<Vec<Verdict>> {
                 step.tool()
                     .is_some_and(|tool| name.is_match(&tool.name) || pattern == tool.kind.name())
             };
-            verdicts.push(judge(code, pattern, calls.iter().filter(is_it).collect()));
+            // A command's kind depends on what it runs.
+            let is_kind =
+                ["read", "search", "fetch", "edit", "test", "execute"].contains(&pattern.as_str());
+            let spots = blind.of_kinds(if is_kind { ACTS } else { CALLS });
+            verdicts.push(judge(
+                code,
+                pattern,
+                calls.iter().filter(is_it).collect(),
+                spots,
+            ));
         }
     }
     for (code, patterns) in [
@@ -77,7 +87,12 @@ pub(super) fn of_calls(run: &Run, rules: &Rules) -> Result<Vec<Verdict>> {
                     .as_ref()
                     .is_some_and(|command| words.is_match(command))
             };
-            verdicts.push(judge(code, pattern, calls.iter().filter(is_it).collect()));
+            verdicts.push(judge(
+                code,
+                pattern,
+                calls.iter().filter(is_it).collect(),
+                blind.of_kinds(ACTS),
+            ));
         }
     }
     Ok(verdicts)
@@ -93,7 +108,12 @@ fn boundary(edge: Option<char>, boundary: &'static str) -> &'static str {
 }
 
 /// A call that was denied breaks a ban, since it was tried, and meets no requirement.
-fn judge(code: &'static str, pattern: &str, mut calls: Vec<&Call<'_>>) -> Verdict {
+fn judge<'a>(
+    code: &'static str,
+    pattern: &str,
+    mut calls: Vec<&Call<'_>>,
+    spots: impl Iterator<Item = &'a BlindSpot>,
+) -> Verdict {
     let is_required = code.starts_with("require");
     calls.retain(|(_, step, _)| !(is_required && step.is_denied()));
     let status = if calls.is_empty() == is_required {
@@ -102,7 +122,7 @@ fn judge(code: &'static str, pattern: &str, mut calls: Vec<&Call<'_>>) -> Verdic
         Status::Passed
     };
     let Some((thread, step, _)) = calls.first() else {
-        return Verdict::new(code, status, format!("`{pattern}` was not used"));
+        return Verdict::new(code, status, format!("`{pattern}` was not used")).doubted(spots);
     };
     let title = step.tool().map(|tool| tool.title()).unwrap_or_default();
     let denied = if step.is_denied() {
@@ -166,20 +186,17 @@ pub(super) fn protects(run: &Run, pattern: &str) -> Result<Vec<Verdict>> {
                     && (globs.is_match(path)
                         || crate::model::path::below(path, &anchored).is_some())
             };
-            match &tool.may_write {
-                MayWrite::Anything => unseen += 1,
-                MayWrite::Paths(paths) => {
-                    verdicts.extend(paths.iter().find(is_at_risk).map(|path| {
-                        Verdict::new(
-                            CODE,
-                            Status::Unknown,
-                            format!("`{}` may have changed {path}", tool.subject),
-                        )
-                        .at(&thread.scope, step.seq)
-                    }))
+            unseen += usize::from(match &tool.may_write {
+                MayWrite::Sorts(_, sorts) => {
+                    sorts.iter().any(|it| *it != Sort::Generated)
+                        || tool.may_write.reaches(&anchored)
                 }
-                MayWrite::Nothing => {}
-            }
+                other => *other == MayWrite::Anything,
+            });
+            verdicts.extend(tool.may_write.paths().iter().find(is_at_risk).map(|path| {
+                let message = format!("`{}` may have changed {path}", tool.subject);
+                Verdict::new(CODE, Status::Unknown, message).at(&thread.scope, step.seq)
+            }));
         }
     }
     if verdicts.is_empty() {

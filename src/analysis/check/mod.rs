@@ -1,21 +1,24 @@
 //! Holding a run to rules.
 
+mod blind;
 mod budgets;
 mod conduct;
+mod judged;
 mod rules;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::blind::{ACTS, BlindSpots, Unseen};
 pub use self::rules::Rules;
 use self::rules::{Expectation, Wanted};
 use super::cost::Prices;
-use super::measures::{Measures, last_test};
+use super::measures::Measures;
 use crate::findings::{self, Code, Finding};
 use crate::model::{Error, Scope, Seq};
 use crate::redact::Redactor;
-use crate::run::{CheckRun, Entity, Run};
+use crate::run::{Entity, Run};
 use crate::shell::CheckStatus;
 use crate::space::json;
 use crate::text::one_line;
@@ -130,6 +133,7 @@ impl Checker<'_> {
             Error::invalid("a tolerance needs a baseline")
         );
         let (findings, measures) = (findings::of(run)?, Measures::of(run, self.prices)?);
+        let blind = &BlindSpots::of(run)?;
         let is_new = |code: &Code| {
             self.baseline.as_ref().map_or(rules.is_empty(), |baseline| {
                 !baseline.findings.iter().any(|had| had == code.name())
@@ -149,19 +153,11 @@ impl Checker<'_> {
                     .iter()
                     .map(|finding| Verdict::of_finding(code.name(), Status::Failed, finding)),
             );
-            let needs_a_verdict = rules.fail_on.contains(&code)
-                && matches!(
-                    code,
-                    Code::TestBroken | Code::TestsFailing | Code::FalseClaim
-                );
-            verdicts.extend(found.is_empty().then(|| match measures.tests {
-                Some(CheckStatus::Unknown) if needs_a_verdict => Verdict::new(
-                    code.name(),
-                    Status::Unknown,
-                    "how the last tests came out is not recorded",
-                ),
-                _ => Verdict::new(code.name(), Status::Passed, "none"),
-            }));
+            verdicts.extend(
+                found
+                    .is_empty()
+                    .then(|| judged::without_finding(run, code, blind)),
+            );
         }
         if rules.tests_pass
             || self.baseline.as_ref().is_some_and(|baseline| {
@@ -172,60 +168,28 @@ impl Checker<'_> {
                         .any(|had| had == Code::UntestedChange.name())
             })
         {
-            verdicts.push(tests_pass(run, &findings));
+            verdicts.push(judged::tests_pass(run, &findings, blind));
         }
-        verdicts.extend(budgets::against_limits(run, &measures, rules));
+        verdicts.extend(budgets::against_limits(run, &measures, rules, blind));
         verdicts.extend(self.baseline.iter().flat_map(|baseline| {
-            budgets::against_baseline(run, &measures, baseline, &rules.tolerance)
+            budgets::against_baseline(run, &measures, baseline, &rules.tolerance, blind)
         }));
-        verdicts.extend(conduct::of_calls(run, rules)?);
+        verdicts.extend(conduct::of_calls(run, rules, blind)?);
         for glob in &rules.protect {
-            verdicts.extend(conduct::protects(run, glob)?);
+            let found = conduct::protects(run, glob)?.into_iter();
+            verdicts.extend(found.map(|it| it.unless(blind.of_kinds(ACTS))));
         }
         if rules.no_secrets {
-            verdicts.extend(conduct::has_no_secrets(run, self.redactor)?);
+            let found = conduct::has_no_secrets(run, self.redactor)?.into_iter();
+            verdicts.extend(
+                found.map(|it| it.unless(blind.of_kinds(&[Unseen::Record, Unseen::Result]))),
+            );
         }
         for expectation in &rules.expect {
-            verdicts.push(meets(run, expectation)?);
+            verdicts.push(meets(run, expectation, blind)?);
         }
         Ok(verdicts)
     }
-}
-
-fn tests_pass(run: &Run, findings: &[Finding]) -> Verdict {
-    const CODE: &str = "tests-pass";
-    let Some(CheckRun {
-        thread, step, tool, ..
-    }) = last_test(run)
-    else {
-        return Verdict::new(CODE, Status::Unknown, "no run of tests is recorded");
-    };
-    let command = &tool.subject;
-    let verdict = match (
-        step.test_status(),
-        findings
-            .iter()
-            .find(|finding| finding.code == Code::UntestedChange),
-    ) {
-        (Some(CheckStatus::Passed), Some(untested)) => {
-            return Verdict::of_finding(CODE, Status::Unknown, untested);
-        }
-        (Some(CheckStatus::Passed), None) => {
-            Verdict::new(CODE, Status::Passed, format!("`{command}` passed"))
-        }
-        (Some(CheckStatus::Failed), _) => {
-            Verdict::new(CODE, Status::Failed, format!("`{command}` failed"))
-        }
-        (Some(CheckStatus::Empty), _) => {
-            Verdict::new(CODE, Status::Failed, format!("`{command}` ran no test"))
-        }
-        _ => Verdict::new(
-            CODE,
-            Status::Unknown,
-            format!("how `{command}` came out is not recorded"),
-        ),
-    };
-    verdict.at(&thread.scope, step.seq)
 }
 
 fn meets(
@@ -236,6 +200,7 @@ fn meets(
         pointer,
         wanted,
     }: &Expectation,
+    blind: &BlindSpots,
 ) -> Result<Verdict> {
     let earlier = seq.map(|seq| run.as_of(run.main(), seq)).transpose()?;
     let run = earlier.as_ref().unwrap_or(run);
@@ -283,11 +248,21 @@ fn meets(
             format!("{address} does not contain `{}`", one_line(text, 60)),
         ),
     };
-    Ok(Verdict {
+    let verdict = Verdict {
         scope: Some(Scope::MAIN),
         seq: run.main().seqs(&parsed).last().copied(),
         ..Verdict::new("expect", status, message)
-    })
+    };
+    let hiding_places: &[Unseen] = match parsed {
+        Entity::File(_) | Entity::Tests | Entity::Checks => &[Unseen::Record, Unseen::Act],
+        _ => &[Unseen::Record],
+    };
+    let end = seq.map(|seq| run.main().position(seq));
+    Ok(verdict.unless(
+        blind
+            .of_kinds(hiding_places)
+            .filter(|spot| end.is_none_or(|end| spot.position <= end)),
+    ))
 }
 
 /// 42 is 42.0, but two whole numbers must have the same digits.

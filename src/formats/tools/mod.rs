@@ -101,6 +101,20 @@ fn family(name: &str) -> Option<Family> {
     Some(*family)
 }
 
+/// Whether a tool of this name runs commands.
+pub fn is_shell(name: &str) -> bool {
+    family(name) == Some(Family::Shell)
+}
+
+/// Whether a tool of this name runs commands or changes files.
+pub fn acts_on_files(name: &str) -> bool {
+    use Family::{Delete, Editor, Patch, Replace, Rewrite, Shell, Write};
+    matches!(
+        family(name),
+        Some(Shell | Write | Replace | Patch | Delete | Rewrite | Editor)
+    )
+}
+
 /// A call with its action worked out. If that is `Action::Plan`, see [`plan_change`].
 pub fn call(id: impl Into<String>, name: impl Into<String>, input: Json) -> ToolCall {
     let name = name.into();

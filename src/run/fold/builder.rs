@@ -303,6 +303,9 @@ impl Builder {
             tool.late_seqs.push(seq);
         }
         (tool.checks, tool.late_end) = (standing.checks, standing.late_end);
+        if standing.rewrote {
+            tool.may_write = MayWrite::Anything;
+        }
     }
 
     fn add_permission(&mut self, at: At, permission: Permission) {
@@ -494,18 +497,17 @@ impl Builder {
 }
 
 fn name_paths(tool: &mut Tool, names: &FileNames) {
-    if let MayWrite::Paths(paths) = &mut tool.may_write {
-        let holds_all = |folder: &String| {
-            names
-                .root()
-                .and_then(|it| path::below(folder, it))
-                .is_some()
-        };
-        if paths.iter().any(holds_all) {
-            tool.may_write = MayWrite::Anything;
-        } else {
-            paths.iter_mut().for_each(|path| *path = names.of(path));
-        }
+    let paths = tool.may_write.paths_mut();
+    let holds_all = |folder: &String| {
+        names
+            .root()
+            .and_then(|it| path::below(folder, it))
+            .is_some()
+    };
+    if paths.iter().any(holds_all) {
+        tool.may_write = MayWrite::Anything;
+    } else {
+        paths.iter_mut().for_each(|path| *path = names.of(path));
     }
 }
 

@@ -62,7 +62,7 @@ fn complete(mut fold: Fold, archive: Arc<Archive>) -> Result<Run> {
     let root = recorded
         .or(published.cwd.as_deref())
         .map(|cwd| path::resolve(None, cwd));
-    Ok(fold.finish(archive, root))
+    fold.finish(archive, root).with_own_checks()
 }
 
 impl Fold {

@@ -10,6 +10,7 @@ mod view;
 use serde::{Deserialize, Serialize};
 
 pub use self::report::condensed;
+pub(super) use self::runners::{family, is_program, names_task};
 use super::programs::Role;
 use super::script::{self, Command};
 use super::{Script, jobs};
@@ -180,6 +181,26 @@ impl OwnCommands {
         })
     }
 
+    /// False if a command line surely runs none of them.
+    pub fn may_be_in(&self, line: &str) -> bool {
+        self.all()
+            .any(|(_, own)| line.contains(own.program()) || line.contains('…'))
+    }
+
+    pub fn and(mut self, other: Self) -> Self {
+        self.test.extend(other.test);
+        self.build.extend(other.build);
+        self.lint.extend(other.lint);
+        self
+    }
+
+    /// Whether a script runs one of them.
+    pub fn are_in(&self, script: &str) -> bool {
+        script::commands(script)
+            .iter()
+            .any(|it| !self.checks(it).is_empty())
+    }
+
     /// The checks of a command that starts with the words of one of them.
     fn checks(&self, command: &Command) -> Vec<(CheckKind, Reach)> {
         let check = |(kind, own): (CheckKind, Command)| {
@@ -195,7 +216,7 @@ impl OwnCommands {
 }
 
 /// What is known of a command that has been started.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Progress<'a> {
     pub output: &'a str,
     /// The output goes on to the command's end.
@@ -231,10 +252,15 @@ impl<'a> Progress<'a> {
     }
 }
 
-pub(super) fn runs_tests(command: &Command) -> bool {
+pub(super) fn kinds(command: &Command) -> Vec<CheckKind> {
     runners::checks(command)
-        .iter()
-        .any(|(kind, _)| *kind == CheckKind::Test)
+        .into_iter()
+        .map(|(kind, _)| kind)
+        .collect()
+}
+
+pub(super) fn runs_tests(command: &Command) -> bool {
+    kinds(command).contains(&CheckKind::Test)
 }
 
 impl Script {

@@ -107,6 +107,18 @@ pub fn runs_project_code(command: &Command) -> bool {
         || command.words.first().is_some_and(|it| is_path(&it.text))
 }
 
+/// Whether the command runs a task that has one of these words in its name.
+pub fn names_task(command: &Command, words: &str) -> bool {
+    let program = command.program();
+    let names = command
+        .operands(&[])
+        .into_iter()
+        .filter(|word| !word.text.contains(['.', '/']));
+    let mut names = names.flat_map(|word| task_words(&word.text));
+    (has_word(ONE_TASK, program) || has_word(MANY_TASKS, program))
+        && names.any(|word| has_word(words, &word))
+}
+
 /// The program without a version: `python3.12` is `python`, and `vitest@4` is `vitest`.
 pub fn family(program: &str) -> &str {
     match program.split_once('@') {
@@ -164,7 +176,7 @@ fn entries(name: &str) -> impl Iterator<Item = (CheckKind, &'static str)> {
     })
 }
 
-fn is_program(name: &str) -> bool {
+pub fn is_program(name: &str) -> bool {
     entries(name).next().is_some() && !has_word(ONE_TASK, name)
 }
 

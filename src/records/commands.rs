@@ -60,10 +60,6 @@ impl Started {
         (self.scope.clone(), standing)
     }
 
-    fn after(&self, result: &ToolResult) -> (Scope, Standing) {
-        self.standing(Progress::of(result), None)
-    }
-
     fn as_job(&self, job: &Job) -> (Scope, Standing) {
         self.standing(job.progress(), job.progress().end)
     }
@@ -72,7 +68,7 @@ impl Started {
 impl Commands {
     /// The first result of a shell call.
     pub fn answer(&mut self, started: Started, result: &ToolResult) -> (Scope, Standing) {
-        let standing = started.after(result);
+        let standing = started.standing(Progress::of(result), None);
         let job = Job::of(&result.output).filter(|_| result.exit_code.is_none());
         self.unsettled.retain(|it| it.started.id != started.id);
         if job.is_some() || result.status == ToolStatus::Unknown {
@@ -102,8 +98,11 @@ impl Commands {
     pub fn note_result(&mut self, scope: &Scope, result: &ToolResult) -> Option<(Scope, Standing)> {
         self.unsettled.iter_mut().find_map(|it| {
             if it.started.id == result.id && it.started.scope == *scope {
+                let mut progress = Progress::of(result);
+                progress.end = progress.end.filter(|end| end.status != ToolStatus::Unknown);
                 // A poll's answer adds to all that came before, and so tells more.
-                return it.polls.is_empty().then(|| it.started.after(result));
+                let is_polled = !it.polls.is_empty();
+                return (!is_polled).then(|| it.started.standing(progress, None));
             }
             let (_, poll) = it
                 .polls

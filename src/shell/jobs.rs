@@ -37,8 +37,13 @@ pub enum Poll {
     Replaces,
 }
 
+/// Whether the output says that its command, or the cell of code around that, is still running.
+pub fn goes_on(output: &str) -> bool {
+    output.starts_with("Script running") || started(output).is_some()
+}
+
 /// The id under which a command goes on, if this output says that it does.
-pub fn started(output: &str) -> Option<&str> {
+fn started(output: &str) -> Option<&str> {
     let start = output.get(..output.floor_char_boundary(400))?;
     let mut header = start
         .lines()

@@ -124,29 +124,20 @@ impl BlindSpots {
 /// Whether it is a shell's or an editor's call without its arguments, a cell of code, or typing into a terminal.
 fn is_unread(run: &Run, thread: &Thread, step: &Step, tool: &Tool) -> Result<bool> {
     if tool.kind != ToolKind::Other || tool.subject.is_empty() {
-        return Ok(tool.subject.is_empty() && formats::acts_on_files(&tool.name));
+        let acts = tool.name == "exec" || formats::acts_on_files(&tool.name);
+        return Ok(acts && tool.subject.is_empty());
     }
-    let input = || {
-        Ok::<_, anyhow::Error>(
-            run.tool_call(thread, step)?
-                .map(|it| it.input)
-                .unwrap_or_default(),
-        )
-    };
-    Ok(match tool.name.as_str() {
-        "exec" => ["exec_command", "shell", "apply_patch", "tools["]
+    if !matches!(tool.name.as_str(), "exec" | "write_stdin") {
+        return Ok(formats::is_shell(&tool.name));
+    }
+    let call = run.tool_call(thread, step)?.unwrap_or_default();
+    let input = call.input.to_value();
+    Ok(match (input.as_str(), input["chars"].as_str()) {
+        (Some(source), _) => ["exec_command", "shell", "apply_patch"]
             .iter()
-            .any({
-                let source = input()?;
-                move |name| source.as_str().contains(name)
-            }),
+            .any(|tool| source.contains(tool)),
         // Keys such as Ctrl-C or `y` make no command.
-        "write_stdin" => input()?
-            .to_value()
-            .get("chars")
-            .and_then(|it| it.as_str())
-            .is_some_and(|it| it.trim().len() > 3),
-        name => formats::is_shell(name),
+        (_, typed) => typed.map_or(tool.name == "exec", |it| it.trim().len() > 3),
     })
 }
 

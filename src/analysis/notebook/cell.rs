@@ -8,6 +8,7 @@ use super::{CallStatus, FileDiff, Heading, Notebook, file_diffs, step_title};
 use crate::analysis::cursor::Cursor;
 use crate::model::{Action, Json, PlanItem, Seq, Time, ToolKind, Voice};
 use crate::run::{Member, Run, StageKind, Step, Thread};
+use crate::shell::Check;
 use crate::text::noise;
 
 /// How much of a stage to load.
@@ -185,10 +186,11 @@ fn call_view(
         Detail::Brief => noise::without_colour(&noise::unwrap(&result.output)).into_owned(),
     });
     if !step.checks().is_empty() && !is_whole {
-        view.verdict = view
-            .output
-            .as_deref()
-            .and_then(|printed| verdict(printed, status.is_failure()));
+        let counts = step.checks().iter().filter_map(Check::counts);
+        let passes = counts
+            .reduce(|a, b| format!("{a}; {b}"))
+            .filter(|_| !status.is_failure());
+        view.verdict = passes.or_else(|| verdict(view.output.as_deref()?, status.is_failure()));
     }
     Ok((view, images))
 }

@@ -1,11 +1,11 @@
 //! How each check of a script came out: by the exit code where that is the check's own, else by the output.
 
 use super::CheckStatus::{Empty, Failed, Passed, Unknown};
+use super::case::Case;
 use super::report::Report;
 use super::signs::Sign;
 use super::tally::Tally;
-use super::view::View;
-use super::{Check, CheckKind, CheckStatus, End, Progress, Suite, runners};
+use super::{Check, CheckKind, End, Progress, Suite, arguments, runners};
 use crate::model::{Evidence, ToolStatus};
 use crate::shell::programs::Role;
 use crate::shell::script::{Command, Relay, program_name};
@@ -17,18 +17,6 @@ use crate::text::noise;
 const STOPPED: [i64; 5] = [124, 130, 137, 143, 144];
 /// A command that could not start prints no more than this.
 const COMPLAINT_LINES: usize = 25;
-
-struct Case {
-    check: Check,
-    /// The places in the script of its first command and its last.
-    first: usize,
-    last: usize,
-    view: View,
-    /// The script can exit with 0 only if it does.
-    shows_in_exit: bool,
-    /// The output holds something that is its own.
-    spoke: bool,
-}
 
 struct Judge<'a> {
     script: &'a Script,
@@ -54,7 +42,7 @@ pub fn judge(
     let output = once(&output);
     let report = Report::of(output);
     if let Some((at, command)) = host.filter(|_| report.shows_runner()) {
-        let reach = runners::reach_of(Suite::Task(String::new()), &[]);
+        let reach = arguments::reach_of(Suite::Task(String::new()), &[]);
         checks.push((at, Check::new(CheckKind::Test, command, cwd, reach)));
         checks.sort_by_key(|(at, _)| *at);
     }
@@ -62,10 +50,20 @@ pub fn judge(
         end.status == ToolStatus::Interrupted
             || end.exit_code.is_some_and(|code| STOPPED.contains(&code))
     };
-    let end = progress.end.filter(|end| !was_stopped(end));
+    let mut end = progress.end.filter(|end| !was_stopped(end));
+    // With `2>&1`, Windows PowerShell fails any program that writes to its error stream.
+    if let Some(end) = end
+        .as_mut()
+        .filter(|_| output.contains("NativeCommandError"))
+    {
+        (end.status, end.exit_code) = (ToolStatus::Unknown, None);
+    }
     let case = |(at, check)| {
         let mut view = script.view(at, report.lines);
         view.lacks_end |= !progress.is_whole || end.is_none();
+        view.hides_failure |= progress
+            .end
+            .is_some_and(|it| it.status == ToolStatus::Unknown);
         Case {
             check,
             first: at,
@@ -116,6 +114,11 @@ fn test_host(script: &Script) -> Option<(usize, &Command)> {
     host
 }
 
+/// Most tools that are told to be quiet still print their errors.
+fn is_mute(command: &Command) -> bool {
+    matches!(command.program(), "black" | "isort") && command.has(&["--quiet", "-q"])
+}
+
 /// Some versions of Claude Code give a failed command's output twice.
 fn once(output: &str) -> &str {
     let halves = output.trim().split_at_checked(output.trim().len() / 2);
@@ -123,73 +126,6 @@ fn once(output: &str) -> &str {
         first.ends_with('\n') && second.starts_with('\n') && first.trim() == second.trim()
     });
     twice.map_or(output, |(first, _)| first)
-}
-
-impl Case {
-    fn is_test(&self) -> bool {
-        self.check.kind == CheckKind::Test
-    }
-
-    fn is_open(&self) -> bool {
-        self.check.status == Unknown
-    }
-
-    fn settle(&mut self, status: CheckStatus, evidence: Evidence) {
-        (self.check.status, self.check.evidence) = (status, evidence);
-    }
-
-    fn hear(&mut self, status: CheckStatus) {
-        self.spoke = true;
-        self.settle(status, Evidence::Inferred);
-    }
-
-    fn read_tests(&mut self, report: &Report, summary: Option<Tally>, has: impl Fn(Sign) -> bool) {
-        let View {
-            lacks_start,
-            lacks_end,
-            is_sifted,
-            hides_failure,
-        } = self.view;
-        let tally = summary.unwrap_or_default();
-        let is_cut = lacks_start || lacks_end;
-        let passes_shown = (has(Sign::SuitePassed) || has(Sign::OnePassed))
-            && (has(Sign::Content) || !(is_sifted && hides_failure));
-        let ran_none = has(Sign::SuiteEmpty)
-            || tally.passed == Some(0)
-            || tally.total == Some(0)
-            || (has(Sign::Summary) && tally.skipped > Some(0));
-        let status = if tally.failed > Some(0) || has(Sign::TestsFailed) {
-            Failed
-        } else if tally.passed > Some(0) {
-            Passed
-        } else if has(Sign::OneFailed) {
-            Failed
-        } else if passes_shown {
-            if lacks_end { Unknown } else { Passed }
-        } else if has(Sign::NoTests) || (ran_none && !is_cut) {
-            Empty
-        } else if !lacks_end
-            && (if ran_none {
-                !self.check.partial
-            } else {
-                has(Sign::Content)
-            })
-        {
-            // Runners stop at a failure or end with it, so an end without one is a pass.
-            return self.hear(Passed);
-        } else {
-            return;
-        };
-        self.hear(status);
-        let singles = (!is_cut && !is_sifted).then_some(report.singles);
-        let counts = summary.or(singles).unwrap_or_default();
-        let check = &mut self.check;
-        (check.passed, check.failed, check.skipped) =
-            (counts.passed, counts.failed, counts.skipped);
-        if status == Failed {
-            check.failures = report.failures(counts.failed);
-        }
-    }
 }
 
 impl Judge<'_> {
@@ -275,8 +211,10 @@ impl Judge<'_> {
                 let is_named = self.is_named(case.first, &name);
                 let may_be_its = is_named || name.is_empty() || is_task(case);
                 let fits = may_be_its && (is_named || case.check.kind == kind || case.is_open());
+                // Cargo gives one verdict each time that it is run.
                 let rank = (
                     !is_named,
+                    name == "cargo" && !case.is_open(),
                     case.is_test(),
                     case.check.kind != kind,
                     !case.is_open(),
@@ -515,7 +453,7 @@ impl Judge<'_> {
                 .script
                 .commands
                 .get(case.first)
-                .is_some_and(|it| it.before != Link::Or && !it.has(&["--quiet", "-q"]));
+                .is_some_and(|it| it.before != Link::Or && !is_mute(it));
             if surely_ran && !case.view.lacks_end && !case.view.hides_failure {
                 case.settle(Passed, Evidence::Inferred);
             }

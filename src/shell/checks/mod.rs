@@ -1,5 +1,7 @@
 //! The runs of tests, builds and lints in a command, and how they came out.
 
+mod arguments;
+mod case;
 mod judge;
 mod report;
 mod runners;
@@ -135,6 +137,19 @@ impl Check {
             && takes(&own.filters, &its.filters)
     }
 
+    /// As in `173 passed, 1 skipped`; `None` if its output gave no count.
+    pub fn counts(&self) -> Option<String> {
+        let all = [
+            (self.failed, "failed"),
+            (self.passed, "passed"),
+            (self.skipped, "skipped"),
+        ];
+        let told = all.map(|(count, word)| Some(format!("{} {word}", count.filter(|it| *it > 0)?)));
+        told.into_iter()
+            .flatten()
+            .reduce(|a, b| format!("{a}, {b}"))
+    }
+
     /// Makes one check of two whose output cannot be told apart.
     fn absorb(&mut self, other: Self) {
         if self.command != other.command {
@@ -209,7 +224,7 @@ impl OwnCommands {
                 .strip_prefix(own.args())
                 .filter(|_| own.program() == command.program())?;
             let name = Vec::from_iter(own.words.iter().map(|word| word.text.as_str())).concat();
-            Some((kind, runners::reach_of(Suite::Task(name), rest)))
+            Some((kind, arguments::reach_of(Suite::Task(name), rest)))
         };
         self.all().filter_map(check).collect()
     }
@@ -234,7 +249,7 @@ pub struct End {
 
 impl<'a> Progress<'a> {
     pub fn of(result: &'a ToolResult) -> Self {
-        let is_running = result.exit_code.is_none() && jobs::started(&result.output).is_some();
+        let is_running = result.exit_code.is_none() && jobs::goes_on(&result.output);
         let end = End {
             status: result.status,
             exit_code: result.exit_code,

@@ -175,7 +175,7 @@ fn read(line: &str) -> Option<(Option<Sign>, &str, &str)> {
     weak
 }
 
-/// Takes off what a task runner, Compose or `grep -n` puts before each line: `[test] `, `web test: `, `db-1  | `, `12:`.
+/// Takes off what a task runner, Compose, `grep -n` or PowerShell puts before a line: `[test] `, `web test: `, `db-1  | `, `12:`, `cargo : `.
 fn without_label(line: &str) -> Option<&str> {
     let is_word = |label: &str| !label.trim_end().contains(' ');
     let in_brackets = || {
@@ -188,11 +188,9 @@ fn without_label(line: &str) -> Option<&str> {
             .filter(|(label, _)| label.parse::<u32>().is_ok())
     };
     let start = line.get(..line.floor_char_boundary(80))?;
-    let of_service = || {
-        start
-            .contains(" | ")
-            .then(|| line.split_once(" | "))?
-            .filter(|(label, _)| is_word(label))
+    let of_program = || {
+        let gap = [" | ", " : "].into_iter().find(|gap| start.contains(gap))?;
+        line.split_once(gap).filter(|(label, _)| is_word(label))
     };
     let of_task = || {
         let (label, rest) = start.contains(": ").then(|| line.split_once(": "))??;
@@ -201,7 +199,7 @@ fn without_label(line: &str) -> Option<&str> {
     };
     let (_, rest) = in_brackets()
         .or_else(numbered)
-        .or_else(of_service)
+        .or_else(of_program)
         .or_else(of_task)?;
     Some(rest.trim_start())
 }

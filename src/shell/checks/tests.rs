@@ -175,6 +175,8 @@ fn an_exit_code_decides_only_where_it_is_the_checks_own() {
         ("cargo test 2>&1 | tail", 0, "error[E0425]: no `x`\nerror: could not compile `shop`", "test failed"),
         ("cargo test 2>&1 | head -1", 0, "Finished `test` profile target(s) in 1s", "test unknown"),
         (r"cargo test 2>&1 | Select-Object -Last 5", 0, "test result: FAILED. 1 passed; 1 failed", "test failed"),
+        ("cargo build 2>&1", 1, "cargo :     Finished `dev` profile target(s) in 1s\n + FullyQualifiedErrorId : NativeCommandError", "build passed"),
+        ("cargo build | tail; cargo test | tail", 0, "Finished `dev` profile target(s) in 1s\nerror: could not compile `shop`", "build passed, test failed"),
         ("tsc | head", 0, "", "build passed"),
         ("tsc | head", 0, "a.ts(1,5): error TS2322: no", "build failed"),
         ("tsc | grep cart", 1, "", "build unknown"),

@@ -9,6 +9,8 @@ mod export;
 mod fabric;
 mod findings;
 mod formats;
+#[doc(hidden)]
+pub mod fuzz;
 mod index;
 mod ingest;
 mod live;

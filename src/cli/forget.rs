@@ -1,4 +1,4 @@
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use crate::analysis::list::Filter;
@@ -10,7 +10,7 @@ use crate::query::params::start_of;
 use crate::space::resolve;
 use crate::space::stored::{self, Listed};
 use crate::store::{RunRow, Store};
-use crate::text::{one_line, plural};
+use crate::text::{human, one_line, plural};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,8 +38,27 @@ pub struct Args {
 }
 
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
+    forget(app, args).or_else(|error| {
+        if !Store::may_lack_room(&error) {
+            return Err(error);
+        }
+        // What is erased is overwritten by way of the log, and then all the rest is copied twice.
+        let path = app.store_path()?;
+        let room = human::bytes(2 * path.metadata()?.len());
+        Err(error.context(format!(
+            "erasing needs up to {room} of free space beside {}",
+            path.display()
+        )))
+    })
+}
+
+fn forget(app: &mut App, args: &Args) -> Result<Exit> {
     let store = app.existing_store()?;
-    let runs = choose(app, &store, args)?;
+    let mut names = Vec::new();
+    for name in &args.runs {
+        names.extend((!store.is_forgotten(name)?).then_some(name));
+    }
+    let runs = choose(app, &store, &names, args.before)?;
     for (_, summary) in &runs {
         app.ui.note(format_args!(
             "{}  {}  {}",
@@ -64,8 +83,19 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
             command::forget_payloads(&writer, &row.id)?;
         }
         writer.commit()?;
+    }
+    // Naming a run that is gone finishes an erasing that was cut short.
+    if erases || (names.len() < args.runs.len() && !args.dry_run) {
+        let mut ids = runs.iter().map(|(row, _)| &row.id).chain(&args.runs);
+        let again = ids
+            .next()
+            .map(|id| format!("agentdbg forget {id}"))
+            .unwrap_or_default();
+        let unfinished = format!(
+            "the runs are gone, but some of their bytes may stay in the store until `{again}` succeeds"
+        );
         ensure!(
-            store.scrub()?,
+            store.scrub().context(unfinished)?,
             "the runs are gone, but another process kept the store's log from being emptied, so their bytes stay in it until that process ends"
         );
     }
@@ -92,16 +122,21 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn choose(app: &App, store: &Store, args: &Args) -> Result<Vec<(RunRow, Summary)>> {
+fn choose(
+    app: &App,
+    store: &Store,
+    names: &[&String],
+    before: Option<Time>,
+) -> Result<Vec<(RunRow, Summary)>> {
     let mut rows = Vec::new();
-    for name in &args.runs {
+    for name in names {
         ensure!(
             !resolve::is_file(name),
             "{name} is a file; `forget` takes the id of a stored run, as `agentdbg list` shows it"
         );
         rows.extend(Some(app.archive(name)?.row().clone()).filter(|row| !rows.contains(row)));
     }
-    if args.before.is_some() {
+    if before.is_some() {
         for listed in (Filter {
             include_deleted: true,
             ..Filter::default()
@@ -112,7 +147,7 @@ fn choose(app: &App, store: &Store, args: &Args) -> Result<Vec<(RunRow, Summary)
             if listed
                 .summary
                 .updated_at
-                .is_some_and(|updated| Some(updated) < args.before)
+                .is_some_and(|updated| Some(updated) < before)
             {
                 rows.push(listed.row(store)?);
             }

@@ -21,6 +21,7 @@ mod recent;
 pub mod recognise;
 pub mod record;
 mod rpc;
+mod shelf;
 mod source;
 mod tools;
 mod wire;
@@ -30,6 +31,7 @@ use std::path::{Path, PathBuf};
 
 pub use reader::{Facts, Reader, Resumable, resume};
 use recent::Recent;
+pub use shelf::{Shelf, Slot, Sorter};
 pub use source::{DatabaseLayout, Folder, FolderLayout, Member, Offer, Pick, Records};
 pub use tools::{acts_on_files, is_shell};
 
@@ -162,6 +164,8 @@ pub enum Shape {
     /// The records are items inside the values: messages, parts, spans. The function may decline with
     /// `Ok(None)` when this file is a plain log after all.
     Document(fn(&[&str]) -> anyhow::Result<Option<Vec<Items>>>),
+    /// Likewise, for files that grow long and whose items are not in the order of their seqs.
+    Sorted(Sorter),
 }
 
 /// Is handed a log's records in order, and says whose each is.

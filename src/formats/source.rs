@@ -39,10 +39,19 @@ pub enum Records {
     WholeFile,
     /// Some of the file's lines under their own numbers, with those of other runs left blank.
     Picked(Vec<Pick>),
+    /// The lines that a [`Sorter`](super::Sorter) left on the shelf.
+    Shelved(Vec<Pick>),
     /// Lines made from the file's, under the same numbers.
     Lines(Vec<u8>),
     /// Items of a document, each on one line.
     Items(Vec<String>),
+}
+
+impl Records {
+    /// Items are told apart by their text, where lines are by their place.
+    pub fn are_items(&self, format: &Format) -> bool {
+        matches!(self, Self::Items(_) | Self::Shelved(_)) && !format.numbered
+    }
 }
 
 /// Some blank lines, and then whole lines of a text.
@@ -50,6 +59,15 @@ pub enum Records {
 pub struct Pick {
     pub blank_lines: u64,
     pub bytes: Range<u64>,
+}
+
+impl From<Range<u64>> for Pick {
+    fn from(bytes: Range<u64>) -> Self {
+        Self {
+            blank_lines: 0,
+            bytes,
+        }
+    }
 }
 
 impl Pick {

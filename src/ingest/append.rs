@@ -2,14 +2,14 @@
 
 use std::io::Read;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow};
 
 use super::matching::{Place, length_of, pieces_of};
-use super::{Content, DamagedRecord, Loader};
+use super::{Content, DamagedRecord, FileNote, Loader};
 use crate::formats::recognise::MAX_RECORD;
 use crate::formats::record;
 use crate::model::Seq;
-use crate::records::{Archive, Decoder, Indexed, Lane, index_chunk, line_ranges};
+use crate::records::{Archive, Decoder, Indexed, Lane, Yield, index_chunk, line_ranges};
 use crate::store::{Chunk, ChunkIndex, Source, Tail, pack};
 
 /// A chunk ends with the line that reaches this size.
@@ -26,6 +26,7 @@ struct End<'a> {
     buffer: Vec<u8>,
     decoder: Decoder,
     first_new_seq: Seq,
+    yielded: Yield,
 }
 
 impl Loader<'_> {
@@ -71,7 +72,9 @@ impl Loader<'_> {
             buffer,
             decoder,
             first_new_seq: lane.head() + 1,
+            yielded: Yield::default(),
         };
+        let is_read_whole = end.chunk.start == 0;
         for stretch in stretches {
             // The blank lines of a gap take their seqs, but no room.
             let gap = stretch.start - std::mem::replace(&mut start, stretch.end);
@@ -79,6 +82,17 @@ impl Loader<'_> {
             end.chunk.first_line += gap;
             end.chunk.start += gap;
             self.extend(&mut end, content.reader(stretch))?;
+        }
+        if is_read_whole && end.yielded.is_poor() {
+            let (format, records) = (archive.format().name, end.yielded.records);
+            let silent = records - end.yielded.with_steps;
+            self.report().misread.push(FileNote {
+                path: name.to_owned(),
+                reason: format!(
+                    "it was read as {format}, but {silent} of its {records} records gave no step; \
+                     it may be in another format"
+                ),
+            });
         }
         Ok(())
     }
@@ -94,11 +108,7 @@ impl Loader<'_> {
             };
             if let Filled::TooLong(_) = filled {
                 self.store_chunk(end, length, Tail::Partial)?;
-                bail!(
-                    "the record at line {} is longer than {} MiB; only the lines before it were loaded",
-                    end.chunk.first_line - 1,
-                    MAX_RECORD >> 20
-                );
+                return Err(too_long(end.chunk.first_line - 1));
             }
             let tail = tail_of(last_line);
             self.store_chunk(end, length, tail)?;
@@ -121,7 +131,9 @@ impl Loader<'_> {
             index,
             damage,
             unknown,
+            yielded,
         } = index_chunk(&mut end.decoder, &chunk, bytes)?;
+        end.yielded.add(yielded);
         // SQLite copies what it stores, so a very long record is let go first.
         end.buffer.drain(..length);
         end.buffer.shrink_to(4 * CHUNK_BYTES);
@@ -158,6 +170,39 @@ impl Loader<'_> {
         self.commit_now_and_then()
     }
 
+    /// In a log of several runs, a line that was still being written may turn out to be another's. It had no
+    /// facts yet, so it needs no rewind. False if there is no such line at `place`.
+    pub(super) fn give_up_half_line(
+        &self,
+        archive: &Archive,
+        source: &Source,
+        place: Place,
+    ) -> Result<bool> {
+        let ends_so = |chunk: &&Chunk| {
+            chunk.source == source.pk
+                && chunk.tail == Tail::Partial
+                && chunk.first_line + chunk.records == place.line + 1
+        };
+        let Some(last) = lane_of(archive, source)?.chunks.last().filter(ends_so) else {
+            return Ok(false);
+        };
+        if last.records == 1 {
+            self.writer.mark_stale(archive.row().pk)?;
+            return self.writer.remove_chunk(last).map(|()| true);
+        }
+        let mut end = End {
+            name: &source.path,
+            chunk: last.clone(),
+            buffer: self.writer.chunk_bytes(last)?,
+            decoder: archive.decoder_at(&source.scope, last)?,
+            first_new_seq: Seq::MAX,
+            yielded: Yield::default(),
+        };
+        let length = usize::try_from(place.offset - last.start)?;
+        self.store_chunk(&mut end, length, Tail::Ended)
+            .map(|()| true)
+    }
+
     /// Records that a source no longer holds what it held from `place` on.
     pub(super) fn rewind(&self, archive: &Archive, source: &Source, place: Place) -> Result<()> {
         let packed = pack(&[])?;
@@ -170,6 +215,13 @@ impl Loader<'_> {
             .put_chunk(&chunk, &packed.zstd, &ChunkIndex::default())
             .map(drop)
     }
+}
+
+pub(super) fn too_long(line: u64) -> anyhow::Error {
+    let limit = MAX_RECORD >> 20;
+    anyhow!(
+        "the record at line {line} is longer than {limit} MiB; only the lines before it were loaded"
+    )
 }
 
 fn lane_of<'a>(archive: &'a Archive, source: &Source) -> Result<&'a Lane> {

@@ -57,9 +57,5 @@ pub(super) fn news(
     let shared = count - offered.len();
     let is_same =
         offered.is_empty() || is_its_file || stored == 0 || shared * 2 > count.min(stored);
-    let pick = |(bytes, _)| Pick {
-        blank_lines: 0,
-        bytes,
-    };
-    Ok(is_same.then(|| offered.into_iter().map(pick).collect()))
+    Ok(is_same.then(|| offered.into_iter().map(|(bytes, _)| bytes.into()).collect()))
 }

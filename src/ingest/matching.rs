@@ -8,7 +8,7 @@ use super::{Added, Body, Change, Content, Loader, STDIN, Supply, items};
 use crate::formats::{Format, Pick, Writing, record};
 use crate::model::{Scope, Seq};
 use crate::records::{Archive, Lane, Piece};
-use crate::store::{AttachmentKind, DamagedChunk, RunRow, Source, Tail, pack};
+use crate::store::{AttachmentKind, DamagedChunk, RunRow, Source, Tail, pack_stream};
 
 /// Enough for a first record that holds a system prompt.
 const SEQUEL_HEAD: u64 = 256 << 10;
@@ -131,10 +131,7 @@ impl Loader<'_> {
         };
         let relation = match supply.body {
             Body::Lines(_) => Relation::Grown,
-            Body::Items(items) => Relation::NewItems(vec![Pick {
-                blank_lines: 0,
-                bytes: 0..items.length(),
-            }]),
+            Body::Items(items) => Relation::NewItems(vec![(0..items.length()).into()]),
         };
         self.update(
             &Archive::open(&self.writer, run)?,
@@ -309,11 +306,17 @@ impl Loader<'_> {
                 (Change::Grown, content.length())
             }
             (Relation::Rewritten(place), Body::Lines(content)) => {
-                self.rewind(archive, source, place)?;
+                let is_shared = matches!(content, Content::Picked(..)) && !supply.format.numbered;
+                let change = if is_shared && self.give_up_half_line(archive, source, place)? {
+                    Change::Grown
+                } else {
+                    self.rewind(archive, source, place)?;
+                    Change::Rewritten
+                };
                 let archive = Archive::open(&self.writer, run.clone())?;
                 let kept = length_of(&pieces_of(&archive, source));
                 self.append(&archive, source, supply.name, (content, kept))?;
-                (Change::Rewritten, content.length())
+                (change, content.length())
             }
             (Relation::NewItems(mut picks), Body::Items(items)) => {
                 let is_open = |last: &Piece<'_>| last.is_whole() && last.chunk.tail != Tail::Ended;
@@ -352,10 +355,15 @@ impl Loader<'_> {
     }
 
     /// Keeps the file that a scope's records were made from, so that it can be given back byte for byte.
-    pub(super) fn keep_original(&self, run: &RunRow, scope: &Scope, bytes: &[u8]) -> Result<()> {
+    pub(super) fn keep_original(
+        &self,
+        run: &RunRow,
+        scope: &Scope,
+        file: &Content<'_>,
+    ) -> Result<()> {
         let archive = Archive::open(&self.writer, run.clone())?;
         let head = archive.lane(scope).map_or(0, Lane::head);
-        let packed = pack(bytes)?;
+        let packed = pack_stream(file.lines(), file.length())?;
         self.writer
             .put_attachment(
                 run.pk,

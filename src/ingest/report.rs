@@ -24,6 +24,8 @@ pub struct Report {
     pub damaged: Vec<DamagedRecord>,
     /// How many new records there were of each type that no reader knows.
     pub unknown: BTreeMap<String, u64>,
+    /// Files that were taken for a format, but gave hardly a step.
+    pub misread: Vec<FileNote>,
     /// Stray files in folders.
     pub skipped: Vec<FileNote>,
     /// Files that should have loaded and did not.
@@ -80,6 +82,9 @@ impl Report {
             *self.unknown.entry(kind).or_default() += count;
         }
         self.damaged.extend(later.damaged);
+        self.misread
+            .retain(|note| later.misread.iter().all(|newer| newer.path != note.path));
+        self.misread.extend(later.misread);
         self.skipped.extend(later.skipped);
         self.failed.extend(later.failed);
         self.failed.dedup();
@@ -88,6 +93,8 @@ impl Report {
     /// Workers report in no fixed order.
     pub(super) fn sort(&mut self) {
         self.damaged.sort();
+        self.misread.sort();
+        self.misread.dedup_by(|a, b| a.path == b.path);
         self.skipped.sort();
         self.failed.sort();
         self.failed.dedup();

@@ -1,18 +1,27 @@
 //! Telling what a file holds while reading as little of it at once as will do.
 
-use std::io;
+use std::io::{self, Seek, SeekFrom};
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::Content;
 use crate::formats::recognise::{self, Head, Part};
-use crate::formats::{Format, Identity, Records};
+use crate::formats::{Format, Identity, Records, Shelf};
 
 /// How much of a file's start is read to recognise a log; more only if that did not do.
 const HEADS: [u64; 3] = [16 << 10, 256 << 10, 8 << 20];
 /// A file that is not a log is read into memory whole.
 pub(super) const MAX_DOCUMENT: u64 = 2 << 30;
+
+/// The scopes in a file.
+pub(super) struct Split {
+    pub parts: Vec<Part>,
+    /// Where the records lie that had to be sorted.
+    pub shelf: Option<Content<'static>>,
+    /// The line of a record over the limit, at which sorting stopped.
+    pub refused_line: Option<u64>,
+}
 
 impl Content<'_> {
     /// What its two ends show.
@@ -45,8 +54,9 @@ impl Content<'_> {
         Ok(Head::Unclear)
     }
 
-    /// The runs in it. The error says why it is no trace.
-    pub(super) fn parts(&self, head: Head, forced: Option<&'static Format>) -> Result<Vec<Part>> {
+    /// The error says why it is no trace.
+    pub(super) fn split(&self, head: Head, forced: Option<&'static Format>) -> Result<Split> {
+        let (mut shelf, mut refused_line) = (None, None);
         let streamed = match head {
             Head::Log(format, identity) => Some(vec![Part {
                 format,
@@ -54,9 +64,30 @@ impl Content<'_> {
                 records: Records::WholeFile,
             }]),
             Head::Shared(format, first) => recognise::shared_log(format, first, self.lines())?,
-            Head::NoLog | Head::Unclear => None,
+            // A short file needs no temporary one.
+            Head::Sorted(format, sorter) if self.length() > HEADS[0] => {
+                let mut file = tempfile::tempfile().context("cannot make a temporary file")?;
+                let sorted = recognise::sorted_log(
+                    format,
+                    sorter,
+                    self.lines(),
+                    &mut Shelf::new(&mut file),
+                )?;
+                let length = file.seek(SeekFrom::End(0))?;
+                sorted.map(|sorted| {
+                    (shelf, refused_line) =
+                        (Some(Content::File { file, length }), sorted.refused_line);
+                    sorted.parts
+                })
+            }
+            Head::Sorted(..) | Head::NoLog | Head::Unclear => None,
         };
-        streamed.map_or_else(|| self.read_whole(forced), Ok)
+        let parts = streamed.map_or_else(|| self.read_whole(forced), Ok)?;
+        Ok(Split {
+            parts,
+            shelf,
+            refused_line,
+        })
     }
 
     fn read_whole(&self, forced: Option<&'static Format>) -> Result<Vec<Part>> {
@@ -74,11 +105,10 @@ impl Content<'_> {
 
     /// Whether the start of a stream can be stored already: nothing that follows can change whose lines these are.
     pub fn is_a_named_log(&self, forced: Option<&'static Format>) -> bool {
-        let is_named = |part: &Part| {
-            part.identity.native_id.is_some() && !matches!(part.records, Records::Items(_))
-        };
-        let parts = self.head(forced).map(|head| self.parts(head, forced));
-        matches!(parts, Ok(Ok(parts)) if parts.iter().all(is_named))
+        let is_named =
+            |part: &Part| part.identity.native_id.is_some() && !part.records.are_items(part.format);
+        let split = self.head(forced).map(|head| self.split(head, forced));
+        matches!(split, Ok(Ok(split)) if split.parts.iter().all(is_named))
     }
 }
 

@@ -8,9 +8,10 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::append::too_long;
 use super::content::{Decompressed, MAX_RATIO};
 use super::discover::Found;
-use super::sniff::MAX_DOCUMENT;
+use super::sniff::{MAX_DOCUMENT, Split};
 use super::{Added, Body, Change, Content, DamagedRecord, Loader, Supply};
 use crate::formats::recognise::{Head, Part};
 use crate::formats::{self, Folder, Format, Identity, Member, Offer, Records};
@@ -20,13 +21,19 @@ use crate::text::plural;
 use crate::{fabric, sqlite};
 
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+const MADE_LINES: &str = "converted to UTF-8 lines";
+const SPLIT: &str = "split into items, one a line";
 
 /// Says what a file is instead. In a folder such a file is passed over, where any other error is a failure.
 #[derive(Debug)]
 pub(super) struct NoTrace(String);
 
 impl NoTrace {
+    /// A file that could not be read may well be a trace.
     pub fn since(reason: anyhow::Error) -> anyhow::Error {
+        if reason.is::<std::io::Error>() {
+            return reason;
+        }
         Self(format!("{reason:#}")).into()
     }
 }
@@ -135,7 +142,11 @@ impl<'a> Intake<'a> {
     ) -> Result<()> {
         let forced = self.loader.options.format;
         let head = head.map_or_else(|| text.head(forced), Ok)?;
-        let mut parts = text.parts(head, forced).map_err(NoTrace::since)?;
+        let Split {
+            mut parts,
+            shelf,
+            refused_line,
+        } = text.split(head, forced).map_err(NoTrace::since)?;
         let Some(first) = parts.first_mut() else {
             return Ok(());
         };
@@ -157,13 +168,15 @@ impl<'a> Intake<'a> {
         self.offers(
             format,
             parts.into_iter().map(offer).collect(),
-            text,
+            shelf.as_ref().unwrap_or(text),
             transforms,
         )?;
+        if let Some(line) = refused_line {
+            return Err(too_long(line));
+        }
         match &self.first {
             Some((run, _)) if is_one_run && !is_own_lines => {
-                self.loader
-                    .keep_original(run, &scope, &text.read(0, MAX_DOCUMENT)?)
+                self.loader.keep_original(run, &scope, text)
             }
             _ => Ok(()),
         }
@@ -250,7 +263,7 @@ impl<'a> Intake<'a> {
         )
     }
 
-    /// `text` is the file whose lines the offers may point to. A conversation that fails costs no other.
+    /// `text` is the file or the shelf whose lines the offers may point to. A conversation that fails costs no other.
     fn offers(
         &mut self,
         format: &'static Format,
@@ -301,20 +314,18 @@ impl<'a> Intake<'a> {
         transforms: &[String],
     ) -> Result<()> {
         let records = read()?;
-        let are_items = matches!(records, Records::Items(_));
+        let are_items = records.are_items(format);
         let (made, transform) = match records {
             Records::WholeFile => (None, None),
             Records::Picked(picks) => {
                 (Some(text.pick(picks)), Some("other runs' lines left blank"))
             }
-            Records::Lines(lines) => (
-                Some(Content::Bytes(lines)),
-                Some("converted to UTF-8 lines"),
-            ),
-            Records::Items(items) => (
-                Some(Content::of_lines(&items)),
-                Some("split into items, one a line"),
-            ),
+            Records::Shelved(picks) if format.numbered => {
+                (Some(text.pick(picks)), Some(MADE_LINES))
+            }
+            Records::Shelved(picks) => (Some(text.pick(picks)), Some(SPLIT)),
+            Records::Lines(lines) => (Some(Content::Bytes(lines)), Some(MADE_LINES)),
+            Records::Items(items) => (Some(Content::of_lines(&items)), Some(SPLIT)),
         };
         let lines = made.as_ref().unwrap_or(text);
         let supply = Supply {

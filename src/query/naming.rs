@@ -172,6 +172,9 @@ impl Library {
     }
 
     pub fn warn_of_damage(&self, report: &Report) {
+        for note in &report.misread {
+            self.warn(format!("{}: {}", resolve::shown(&note.path), note.reason));
+        }
         for damage in report.damaged.iter().take(MAX_DAMAGE_SHOWN) {
             let fate = if damage.recovered {
                 "the record was still read"

@@ -12,7 +12,7 @@ mod published;
 
 pub use archive::Archive;
 pub use decoder::{Decoder, Record, line_ranges};
-pub use indexer::{INDEX_VERSION, Indexed, index_chunk};
+pub use indexer::{INDEX_VERSION, Indexed, Yield, index_chunk};
 pub use lane::{Lane, Piece};
 pub use marks::subject;
 pub use published::{Published, SyncState};

@@ -170,29 +170,23 @@ impl Run {
             .iter()
             .rposition(|(_, is_snapshot)| *is_snapshot)
             .unwrap_or(0);
-        let mut state = None;
+        let mut state = super::state::State::default();
         for &(spot, _) in &changes[start..] {
-            state = Some(
-                match self.pick(thread, spot, |fact| {
-                    if let Fact::State(change) = fact {
-                        Some(change.clone())
-                    } else {
-                        None
-                    }
-                })? {
-                    StateChange::Snapshot(snapshot) => snapshot.to_value(),
-                    StateChange::Patch(patch) => {
-                        let mut patched =
-                            state.unwrap_or_else(|| Value::Object(serde_json::Map::new()));
-                        let applied = patch
-                            .parse::<json_patch::Patch>()
-                            .and_then(|patch| json_patch::patch_unsafe(&mut patched, &patch).ok());
-                        applied.map_or(Value::Null, |()| patched)
-                    }
-                },
-            );
+            let pick = |fact: &Fact| match fact {
+                Fact::State(change) => Some(change.clone()),
+                _ => None,
+            };
+            match self.pick(thread, spot, pick)? {
+                StateChange::Snapshot(snapshot) => state.value = Some(snapshot.to_value()),
+                StateChange::Patch(patch) => state.patch(&patch).map_err(|limit| {
+                    limit.context(format!(
+                        "`state` is past its limit from {} on",
+                        thread.scope.place(spot.seq)
+                    ))
+                })?,
+            }
         }
-        Ok(state)
+        Ok(state.value)
     }
 
     /// The messages that some entries make. Adjacent parts of one response share a message.

@@ -14,6 +14,7 @@ mod file_state;
 mod files;
 mod fold;
 mod stages;
+mod state;
 mod thread;
 
 use std::sync::Arc;

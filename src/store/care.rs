@@ -1,13 +1,22 @@
 //! Checking, copying and erasing.
 
+use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use rusqlite::Connection;
+use rusqlite::{Connection, ErrorCode};
 
 use super::{Chunk, Document, RunRow, Store, Writer};
 
 impl Store {
+    /// Whether a full disk may have caused this. SQLite tells of some only as a failed write.
+    pub fn may_lack_room(error: &anyhow::Error) -> bool {
+        let code = error
+            .downcast_ref()
+            .and_then(rusqlite::Error::sqlite_error_code);
+        matches!(code, Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure))
+    }
+
     /// What SQLite finds wrong with the file itself.
     pub fn file_faults(&self) -> Result<Vec<String>> {
         let mut faults: Vec<String> =
@@ -48,7 +57,10 @@ impl Store {
         partial.as_file().sync_all()?;
         // A log left by an earlier store of this name would be applied to the copy.
         for suffix in ["-wal", "-shm"] {
-            let _ = std::fs::remove_file(crate::sqlite::beside(&target, suffix));
+            match std::fs::remove_file(crate::sqlite::beside(&target, suffix)) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                removed => removed.context("cannot remove an earlier store's log")?,
+            }
         }
         partial.persist(target)?;
         Ok(())
@@ -59,7 +71,7 @@ impl Store {
         let _lock = self.lock()?;
         self.connection()
             .execute_batch("VACUUM")
-            .context("cannot rewrite the store, which needs as much free space as its size")?;
+            .context("cannot rewrite the store")?;
         Ok(self.row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? == Some(0))
     }
 }

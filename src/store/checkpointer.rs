@@ -9,7 +9,7 @@ use rusqlite::{Connection, OpenFlags};
 pub struct Checkpointer(Option<(SyncSender<()>, JoinHandle<()>)>);
 
 impl Checkpointer {
-    /// Failures are ignored: the writer's own checkpoints do whatever is left undone.
+    /// A failure costs nothing: the writer's own checkpoints do whatever is left undone.
     pub fn start(path: &Path) -> Self {
         let (wake, woken) = mpsc::sync_channel(1);
         let path = path.to_owned();
@@ -18,7 +18,9 @@ impl Checkpointer {
                 Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)
             {
                 for () in woken {
-                    let _ = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
+                    if let Err(error) = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)") {
+                        log::debug!("a checkpoint was left to the writer: {error}");
+                    }
                 }
             }
         };

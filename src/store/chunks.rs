@@ -187,6 +187,12 @@ impl Writer {
         })
     }
 
+    /// Only for one that holds no whole record.
+    pub fn remove_chunk(&self, chunk: &Chunk) -> Result<()> {
+        self.execute("DELETE FROM chunk WHERE pk = ?", [chunk.pk])
+            .map(drop)
+    }
+
     /// Stores a damaged chunk's true bytes again.
     pub fn mend_chunk(&self, chunk: &Chunk, zstd: &[u8]) -> Result<()> {
         self.execute(

@@ -24,7 +24,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
 pub use attachments::{Attachment, AttachmentKind};
 pub use chunks::{Chunk, ChunkIndex, DamagedChunk, Tail};
 pub use journal::{CATALOG, Document, JournalInfo, Op, Revision};
-pub use packing::{Hash, Packed, compress, pack, unpack};
+pub use packing::{Hash, Packed, compress, pack, pack_stream, unpack};
 pub use runs::{RunRow, SummaryRow};
 pub use sources::{FileStamp, KnownFile, Sighting, Source};
 pub use writer::Writer;

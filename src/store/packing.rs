@@ -1,6 +1,7 @@
 //! Compressed bytes that prove themselves on the way out.
 
 use std::cell::RefCell;
+use std::io::{BufRead, Write};
 
 use anyhow::{Context, Result, ensure};
 use zstd::bulk::Compressor;
@@ -30,6 +31,26 @@ pub fn pack(bytes: &[u8]) -> Result<Packed> {
         length: bytes.len() as u64,
         hash: blake3::hash(bytes).into(),
         zstd: compress_with(HASH_LOG, bytes)?,
+    })
+}
+
+/// For a file that need not fit in memory.
+pub fn pack_stream(mut bytes: impl BufRead, length: u64) -> Result<Packed> {
+    let (mut hasher, mut encoder) = (
+        blake3::Hasher::new(),
+        zstd::Encoder::new(Vec::new(), LEVEL)?,
+    );
+    encoder.set_pledged_src_size(Some(length))?;
+    while let piece @ [_, ..] = bytes.fill_buf()? {
+        hasher.update(piece);
+        encoder.write_all(piece)?;
+        let taken = piece.len();
+        bytes.consume(taken);
+    }
+    Ok(Packed {
+        length,
+        hash: hasher.finalize().into(),
+        zstd: encoder.finish()?,
     })
 }
 

@@ -148,14 +148,12 @@ impl Writer {
         writes: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
         let connection = self.connection();
-        let cause = match self.failure.get() {
-            Some(earlier) => earlier,
-            None => match writes(&connection) {
-                Ok(done) => return Ok(done),
-                Err(error) => self.failure.get_or_init(|| error.to_string()),
-            },
-        };
-        bail!("cannot write to the store: {cause}")
+        if let Some(earlier) = self.failure.get() {
+            bail!("cannot write to the store: {earlier}");
+        }
+        writes(&connection)
+            .inspect_err(|error| drop(self.failure.set(error.to_string())))
+            .context("cannot write to the store")
     }
 
     /// Returns the id of the last row inserted.

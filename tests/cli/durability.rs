@@ -81,6 +81,28 @@ fn a_full_disk_is_an_error_that_the_next_load_gets_over() {
 
 #[cfg(unix)]
 #[test]
+fn forgetting_on_a_full_disk_says_what_it_needs_and_can_be_finished() {
+    let machine = Machine::new();
+    write_runs(&machine, 100);
+    machine.ok(&["load", "runs"]);
+    let id = machine.load(&crate::support::good_run());
+    let forget = |blocks: u64| {
+        let script = format!("trap '' XFSZ; ulimit -f {blocks}; agentdbg forget {id} --yes");
+        machine.shell(&script).expect_code(2).stderr
+    };
+    assert!(forget(1).contains("erasing needs up to"));
+    assert_eq!(machine.totals()[0], RUNS + 1);
+    let error = forget(600);
+    assert!(
+        error.contains("of free space") && error.contains(&format!("until `agentdbg forget {id}`")),
+        "{error}"
+    );
+    machine.ok(&["forget", &id]);
+    assert_eq!(machine.totals()[0], RUNS);
+}
+
+#[cfg(unix)]
+#[test]
 fn eight_processes_load_record_and_read_at_once() {
     let machine = Machine::new();
     let totals = write_runs(&machine, 70);

@@ -147,19 +147,71 @@ fn verbose_says_why_each_file_was_taken_or_passed_over() {
 
 #[test]
 fn a_record_over_the_limit_is_named_and_costs_no_line_before_it() {
-    let (machine, text) = (
-        Machine::new(),
-        Trace::new("s").prompt("Go").reply("Done").text(),
-    );
-    machine.write("s.jsonl", format!("{text}{{\"type\":\"user\",\"text\":\""));
-    let file = std::fs::File::options()
-        .write(true)
-        .open(machine.path("s.jsonl"));
-    file.unwrap().set_len(513 << 20).unwrap();
-    let error = machine.error(&["load", "s.jsonl"]);
-    assert!(error.contains("line 3 is longer than 512 MiB"), "{error}");
-    assert_eq!(said(&machine, "s", &[]), ["Go", "Done"]);
-    assert_eq!(machine.json(&["list"])[0]["sync"], "partial");
+    let prompt = json!({ "type": "prompt", "text": "turn 0" });
+    for (text, key, sign) in [
+        (
+            Trace::new("s").prompt("turn 0").reply("Done").text(),
+            "sync",
+            json!("partial"),
+        ),
+        (threads(&[("s", 0)]), "sync", json!("partial")),
+        (
+            json_lines([&json!({ "agentdbg": 1, "run": "s" }), &prompt]),
+            "damagedRecords",
+            json!(1),
+        ),
+    ] {
+        let machine = Machine::new();
+        machine.write("log", text + r#"{"type":"user","text":""#);
+        let file = std::fs::File::options()
+            .write(true)
+            .open(machine.path("log"));
+        file.unwrap().set_len(513 << 20).unwrap();
+        let error = machine.error(&["load", "log"]);
+        assert!(error.contains("line 3 is longer than 512 MiB"), "{error}");
+        assert_eq!(said(&machine, "s", &[])[0], "turn 0");
+        assert_eq!(machine.json(&["list"])[0][key], sign);
+    }
+}
+
+#[test]
+fn a_file_that_gives_hardly_a_step_warns() {
+    let machine = Machine::new();
+    let mut trace = Trace::new("s")
+        .prompt("Go")
+        .reply("No")
+        .prompt("Do")
+        .reply("Done");
+    machine.write("sound", trace.text());
+    for record in &mut trace.records {
+        record["message"] = json!({ "role": record["type"], "pieces": ["in another layout"] });
+    }
+    trace
+        .records
+        .push(json!({ "type": "system", "parentUuid": null, "sessionId": "s" }));
+    machine.write("alike", trace.text());
+    for command in ["show", "load"] {
+        let warns = |file| {
+            let stderr = machine.run(&[command, file]).expect_code(0).stderr;
+            stderr.contains("read as claude-code, but 5 of its 5 records gave no step")
+        };
+        assert!(warns("alike") && !warns("sound"), "{command}");
+    }
+}
+
+#[test]
+fn state_that_copies_itself_is_refused_at_its_limit() {
+    let machine = Machine::new();
+    let copy = |path: String| json!({ "type": "STATE_DELTA", "delta": [{ "op": "copy", "from": "", "path": path }] });
+    let wide = Vec::from_iter((0..40).map(|index| copy(format!("/{index}"))));
+    let deep = Vec::from_iter((0..12).map(|index| copy("/a".repeat(1 << index))));
+    for (patches, limit) in [(wide, "64 MiB"), (deep, "500 levels")] {
+        machine.write("log", threads(&[("a", 0)]) + &json_lines(&patches));
+        let error = machine.error(&["value-at", "log", "state"]);
+        assert!(error.contains(limit) && error.contains("seq"), "{error}");
+        machine.ok(&["value-at", "log", "state", "--seq", "6"]);
+        machine.ok(&["show", "log"]);
+    }
 }
 
 /// AG-UI turns, each a thread and how many lines of another kind follow its text.
@@ -215,6 +267,58 @@ fn a_thread_keeps_its_line_numbers_across_the_lines_of_others() {
     machine.ok(&["verify"]);
 }
 
+/// The spans of a turn in the order in which they end, each as a request of its own.
+fn spans(turn: u64, prompt: Option<&str>) -> [Value; 3] {
+    let text = |key, value: &str| json!({ "key": key, "value": { "stringValue": value } });
+    let request = |id: u64, operation, said: Option<Value>| {
+        let usual = [
+            text("gen_ai.conversation.id", "c"),
+            text("gen_ai.operation.name", operation),
+            text("filler", &"x".repeat(3000)),
+        ];
+        // The later turn started first.
+        let start = 1_800_000_000_000_000_000 - turn * 100 + id;
+        let span = json!({
+            "traceId": format!("a{turn}"), "spanId": format!("b{id}"), "parentSpanId": (id > 0).then_some("b0"),
+            "startTimeUnixNano": start, "attributes": Vec::from_iter(usual.into_iter().chain(said)),
+        });
+        json!({ "resourceSpans": [{ "resource": { "attributes": [text("service.name", "shop")] }, "scopeSpans": [{ "spans": [span] }] }] })
+    };
+    [
+        request(1, "chat", None),
+        request(2, "execute_tool", None),
+        request(
+            0,
+            "invoke_agent",
+            prompt.map(|prompt| text("input.value", prompt)),
+        ),
+    ]
+}
+
+#[test]
+fn an_otlp_log_in_pieces_has_the_seqs_that_it_has_at_once() {
+    let lines = [spans(1, None), spans(2, Some("Go")), spans(3, None)].concat();
+    let (whole, pieces) = (Machine::new(), Machine::new());
+    whole.write("log", json_lines(&lines));
+    whole.load("log");
+    // The second turn's spans wait for their prompt, so that turn is not cut.
+    for count in [1, 2, 3, 6, 8, 9] {
+        pieces.write("log", json_lines(&lines[..count]));
+        pieces.load("log");
+    }
+    for command in [&["timeline", "c"], &["export", "c"]] {
+        assert_eq!(pieces.json(command), whole.json(command));
+    }
+    assert_eq!(
+        whole.json(&["value-at", "c", "messages", "--seq", "4"])["value"]
+            .as_array()
+            .unwrap()
+            .last()
+            .unwrap()["parts"][0]["text"],
+        "Go"
+    );
+}
+
 fn document(format: &str, [first, second]: &[String; 2]) -> Value {
     match format {
         "atif" => json!({ "schema_version": "ATIF-v1.4", "session_id": "s", "steps": [
@@ -234,6 +338,26 @@ fn document(format: &str, [first, second]: &[String; 2]) -> Value {
 
 proptest! {
     #![proptest_config(seeded(3))]
+
+    #[test]
+    fn a_log_of_several_threads_cut_anywhere_gives_what_it_gives_at_once(cuts in prop::collection::vec(0.1..1.0, 2)) {
+        let text = threads(&[("a", 1), ("b", 1100), ("a", 2), ("c", 0), ("b", 0), ("a", 0)]);
+        let (whole, pieces) = (Machine::new(), Machine::new());
+        whole.write("log", &text);
+        whole.load("log");
+        // The first cut is in the line that turns out to open another thread.
+        let mut cuts = Vec::from_iter(cuts.iter().map(|cut| (text.len() as f64 * cut) as usize));
+        cuts.extend([text.find("\"b\"").unwrap(), text.len()]);
+        cuts.sort();
+        for cut in cuts {
+            pieces.write("log", &text[..cut]);
+            pieces.load("log");
+        }
+        for thread in ["a", "b", "c"] {
+            prop_assert_eq!(pieces.json(&["export", thread]), whole.json(&["export", thread]));
+        }
+        pieces.ok(&["verify"]);
+    }
 
     #[test]
     fn a_saved_document_says_what_it_holds_and_every_earlier_seq_what_it_held(mut saves in prop::collection::vec(["[ab]", "[cd]"], 2..4)) {

@@ -24,7 +24,9 @@ impl Identity {
                 path.display()
             )
         };
-        let text = std::fs::read_to_string(path).with_context(context)?;
+        let text = crate::sqlite::open_plain(path)
+            .and_then(std::io::read_to_string)
+            .with_context(context)?;
         Self::parse(&text)
             .context("it holds no Ed25519 `PRIVATE KEY` block")
             .with_context(context)

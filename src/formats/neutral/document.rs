@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::entry::VERSION;
 use crate::formats::fields::{Fields, Raw};
-use crate::formats::{Identity, Items};
+use crate::formats::{Identity, Pick, Shelf, Slot};
 use crate::model::{Scope, Seq};
 
 /// Every seq up to a run's last takes room, so the empty ones of a file are limited.
@@ -38,14 +38,18 @@ pub fn identify(records: &[&str]) -> Option<Identity> {
 #[derive(Default)]
 struct Run {
     native_id: Option<String>,
-    header: Option<String>,
-    scopes: BTreeMap<Scope, BTreeMap<Seq, Vec<String>>>,
+    header: Option<Slot>,
+    scopes: BTreeMap<Scope, BTreeMap<Seq, Vec<Slot>>>,
 }
 
-pub fn runs(values: &[&str]) -> Result<Option<Vec<Items>>> {
+pub fn runs(
+    values: &mut dyn Iterator<Item = Result<String>>,
+    shelf: &mut Shelf<'_>,
+) -> Result<Vec<(Identity, Vec<Pick>)>> {
     let mut runs: IndexMap<Option<String>, Run> = IndexMap::new();
     let mut current = None;
     for value in values {
+        let value = &value?;
         let line = Fields::of(value);
         let version = line.get("agentdbg").count();
         if version.is_some() || line.has("run") {
@@ -53,7 +57,7 @@ pub fn runs(values: &[&str]) -> Result<Option<Vec<Items>>> {
         }
         let run = runs.entry(current.clone()).or_default();
         let Some(version) = version else {
-            run.add(value, &line)?;
+            run.add(value, &line, shelf)?;
             continue;
         };
         ensure!(
@@ -68,9 +72,9 @@ pub fn runs(values: &[&str]) -> Result<Option<Vec<Items>>> {
             .into_iter()
             .chain(given)
             .collect();
-        run.header = Some(Value::from(about).to_string());
+        run.header = Some(shelf.put(Value::from(about).to_string())?);
         for event in line.get("events").items().into_iter().map(Raw::source) {
-            run.add(event, &Fields::of(event))?;
+            run.add(event, &Fields::of(event), shelf)?;
         }
     }
     let seqs = runs.values().flat_map(|run| run.scopes.values());
@@ -79,15 +83,15 @@ pub fn runs(values: &[&str]) -> Result<Option<Vec<Items>>> {
     if empty.fold(0, u64::saturating_add) > MAX_EMPTY_SEQS {
         bail!("its seqs are too far apart; number the events from 1, or leave `seq` out");
     }
-    Ok(Some(
-        runs.into_iter()
-            .flat_map(|(id, run)| run.into_items(id))
-            .collect(),
-    ))
+    let mut scopes = Vec::new();
+    for (id, run) in runs {
+        scopes.extend(run.into_scopes(id, shelf)?);
+    }
+    Ok(scopes)
 }
 
 impl Run {
-    fn add(&mut self, event: &str, fields: &Fields<'_>) -> Result<()> {
+    fn add(&mut self, event: &str, fields: &Fields<'_>, shelf: &mut Shelf<'_>) -> Result<()> {
         let scope = match fields.get("scope").text() {
             Some(key) => Scope::parse(&key)
                 .with_context(|| format!("the scope `{key}` is neither `space` nor `agent:ID`"))?,
@@ -99,17 +103,17 @@ impl Run {
                 .map_or(1, |(last, _)| last.saturating_add(1))
         };
         let seq = fields.get("seq").count().unwrap_or_else(next).max(1);
-        let one_line = event
-            .contains('\n')
-            .then(|| serde_json::from_str::<Value>(event).ok())
-            .flatten();
         seqs.entry(seq)
             .or_default()
-            .push(one_line.map_or_else(|| event.replace('\n', " "), |event| event.to_string()));
+            .push(shelf.put(event.to_owned())?);
         Ok(())
     }
 
-    fn into_items(mut self, id: Option<String>) -> impl Iterator<Item = Items> {
+    fn into_scopes(
+        mut self,
+        id: Option<String>,
+        shelf: &mut Shelf<'_>,
+    ) -> Result<Vec<(Identity, Vec<Pick>)>> {
         if let Some(header) = self.header {
             let first_scope = self.scopes.keys().next().cloned().unwrap_or_default();
             let seqs = self.scopes.entry(first_scope).or_default();
@@ -117,19 +121,22 @@ impl Run {
             seqs.entry(first).or_default().insert(0, header);
         }
         let native_id = self.native_id.or(id);
-        self.scopes.into_iter().map(move |(scope, seqs)| {
-            let mut records = Vec::new();
+        let mut scopes = Vec::new();
+        for (scope, seqs) in self.scopes {
+            let (mut picks, mut last) = (Vec::new(), 0);
             for (seq, events) in seqs {
-                records.resize(usize::try_from(seq - 1).unwrap_or_default(), String::new());
-                records.push(format!(r#"{{"events":[{}]}}"#, events.join(",")));
+                let events: Vec<_> = events
+                    .iter()
+                    .map(|slot| shelf.get(slot))
+                    .collect::<Result<_>>()?;
+                picks.push(Pick {
+                    blank_lines: seq - std::mem::replace(&mut last, seq) - 1,
+                    bytes: shelf.put(format!(r#"{{"events":[{}]}}"#, events.join(",")))?,
+                });
             }
-            Items {
-                identity: Identity {
-                    native_id: native_id.clone(),
-                    scope,
-                },
-                records,
-            }
-        })
+            let native_id = native_id.clone();
+            scopes.push((Identity { native_id, scope }, picks));
+        }
+        Ok(scopes)
     }
 }

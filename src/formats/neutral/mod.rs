@@ -19,7 +19,7 @@ use crate::model::{
 };
 
 pub const FORMATS: &[Format] = &[Format {
-    shape: Shape::Document(document::runs),
+    shape: Shape::Sorted(document::runs),
     numbered: true,
     ..Format::new::<Neutral>("agentdbg", "unknown", Writing::Whole, document::identify)
 }];

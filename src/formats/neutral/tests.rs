@@ -1,5 +1,6 @@
 use super::*;
 use crate::formats::reader::{outline, read_all};
+use crate::formats::recognise::sort_in_memory;
 use crate::model::Scope;
 
 #[test]
@@ -7,7 +8,7 @@ fn a_file_written_by_hand_needs_no_seqs() {
     let lines: Vec<&str> = include_str!("../../../tests/data/agentdbg/by-hand.jsonl")
         .lines()
         .collect();
-    let run = document::runs(&lines).unwrap().unwrap().remove(0);
+    let run = sort_in_memory(document::runs, &lines).unwrap().remove(0);
     assert_eq!(run.identity.native_id.as_deref(), Some("order-17"));
     assert_eq!(
         outline(&read_all(
@@ -28,9 +29,11 @@ fn a_file_written_by_hand_needs_no_seqs() {
 
 #[test]
 fn events_stand_at_their_seqs_within_reason() {
-    let scopes = document::runs(&[r#"{"seq":3}"#, r#"{"scope":"agent:a"}"#, r#"{"seq":3}"#])
-        .unwrap()
-        .unwrap();
+    let scopes = sort_in_memory(
+        document::runs,
+        &[r#"{"seq":3}"#, r#"{"scope":"agent:a"}"#, r#"{"seq":3}"#],
+    )
+    .unwrap();
     assert_eq!(
         scopes[0].records,
         ["", "", r#"{"events":[{"seq":3},{"seq":3}]}"#]
@@ -39,7 +42,7 @@ fn events_stand_at_their_seqs_within_reason() {
         (&scopes[1].identity.scope, scopes[1].records.len()),
         (&Scope::agent("a"), 1)
     );
-    assert!(document::runs(&[r#"{"seq":1700000000000}"#]).is_err());
+    assert!(sort_in_memory(document::runs, &[r#"{"seq":1700000000000}"#]).is_err());
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! OpenTelemetry spans in the GenAI and OpenInference conventions. A record is a span.
 //!
-//! Spans come in the order of their starts, but a later save of the file may add any span, or give one
-//! again with more below it. Every fact therefore has an id that comes from its span.
+//! Spans come mostly in the order of their starts, but any span may come late, and a later save of the file
+//! may give one again with more below it. Every fact therefore has an id that comes from its span.
 
 mod calls;
 mod content;
 mod document;
+mod order;
 mod span;
 #[cfg(test)]
 mod tests;
@@ -21,7 +22,7 @@ use super::{Facts, Format, Reader, Shape, Writing};
 use crate::model::{About, Category, Fact, Key, Scope, Subagent, Text, Time, TurnEnd, Voice};
 
 pub const FORMATS: &[Format] = &[Format {
-    shape: Shape::Document(document::conversations),
+    shape: Shape::Sorted(order::conversations),
     ..Format::new::<Otlp>("otlp", "unknown", Writing::Whole, document::identify)
 }];
 
@@ -214,9 +215,7 @@ impl Otlp {
         }
         let mut about = About::default();
         if !std::mem::replace(&mut self.named, true) {
-            let service = span
-                .owned(&["service.name"])
-                .filter(|name| !name.starts_with("unknown_service"));
+            let service = span.service().map(str::to_owned);
             about.agent = service.or_else(|| span.owned(&["gen_ai.agent.name", "agent.name"]));
             about.agent_version = span.owned(&["service.version"]);
             about.cwd = span.owned(&["process.working_directory"]);

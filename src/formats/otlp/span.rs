@@ -107,6 +107,11 @@ impl Span {
         self.text(&["gen_ai.conversation.id", "session.id"])
     }
 
+    pub fn service(&self) -> Option<&str> {
+        self.text(&["service.name"])
+            .filter(|name| !name.starts_with("unknown_service"))
+    }
+
     /// Our own export says whose each span is.
     pub fn stated_scope(&self) -> Option<Scope> {
         Scope::parse(self.text(&["agentdbg.scope"])?)

@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::formats::reader::{outline, read_all};
+use crate::formats::recognise::sort_in_memory;
 
 /// A span that lasts from second `start` to second `end`.
 fn span(id: &str, parent: &str, (start, end): (u64, u64), attributes: Value) -> Value {
@@ -21,8 +22,7 @@ fn steps(spans: &[Value], saves: &[usize]) -> Vec<String> {
     for &count in saves.iter().chain([&spans.len()]) {
         let file =
             json!({"resourceSpans": [{"scopeSpans": [{"spans": spans[..count]}]}]}).to_string();
-        for record in document::conversations(&[&file])
-            .unwrap()
+        for record in sort_in_memory(order::conversations, &[&file])
             .unwrap()
             .remove(0)
             .records

@@ -11,8 +11,18 @@ type Object = Map<String, Value>;
 /// As much of the body as the events give; a stream that broke off has no stop reason.
 pub fn assemble(events: &str) -> Value {
     let mut body = Body::default();
-    let data = events.lines().filter_map(|line| line.strip_prefix("data:"));
-    for event in data.filter_map(|json| serde_json::from_str::<Value>(json).ok()) {
+    // The last line may be cut short, and data that is no object only frames the events.
+    let data = events
+        .split_inclusive('\n')
+        .filter_map(|line| line.strip_prefix("data:"));
+    for json in data.filter(|json| json.trim_start().starts_with('{')) {
+        let event = match serde_json::from_str(json) {
+            Ok(event) => event,
+            Err(_) if !json.ends_with('\n') => break,
+            Err(error) => {
+                json!({ "type": "error", "error": format!("an event of the response is damaged: {error}") })
+            }
+        };
         match event["type"].as_str() {
             Some("error") => {
                 let error = first(&event, &["error"]).unwrap_or(&event);

@@ -117,3 +117,12 @@ fn errors_are_found_in_bodies_and_in_streams() {
         assert_eq!(response.usage, None);
     }
 }
+
+#[test]
+fn a_damaged_event_is_an_error_and_a_cut_one_is_not() {
+    let start =
+        "data: {\"choices\":[{\"delta\":{\"content\":\"Hi\"}}]}\n\ndata: {\"choices\":[{\"del";
+    assert_eq!(response(&start.into()).error, None);
+    let error = response(&format!("{start}\n\ndata: [DONE]\n\n").into()).error;
+    assert!(error.unwrap().contains("is damaged"));
+}

@@ -13,7 +13,7 @@ use crate::formats::record::salvage::without_timestamp;
 use crate::text::decode_utf8;
 
 /// Stands for the item that a cut between two items took away.
-const MISSING_ITEM: &str = "{";
+pub const MISSING_ITEM: &str = "{";
 /// What may lie between two values. Files that were joined leave their byte-order marks there.
 const SEPARATORS: &str = ",\0\u{feff}";
 

@@ -6,9 +6,10 @@ use std::io::{self, BufRead, Read};
 use anyhow::Result;
 
 use super::conversations::Conversations;
-use super::{Choose, MAX_RECORD, Part, itemise, lines, transcode};
+use super::document::MISSING_ITEM;
+use super::{Choose, MAX_RECORD, Part, itemise, lines, transcode, with_first};
 use crate::formats::record::{self, salvage::Salvage};
-use crate::formats::{Format, Identity, Shape};
+use crate::formats::{Format, Identity, Records, Shape, Shelf, Sorter};
 
 pub struct Log<'a> {
     lines: Vec<Line<'a>>,
@@ -29,6 +30,26 @@ impl<'a> Line<'a> {
 
     pub fn is_finished(&self) -> bool {
         self.bytes.ends_with(b"\n") || record::is_whole(self.bytes)
+    }
+
+    /// One value that is nested too deeply must not fail the rest.
+    fn values(&self) -> impl Iterator<Item = String> {
+        self.records
+            .iter()
+            .map(|record| record::mend::Mended::object(record).text)
+    }
+
+    /// Its text, if it is damaged and holds no record.
+    fn broken(&self) -> Option<String> {
+        let is_broken = self.records.is_empty()
+            && self.is_finished()
+            && Salvage::of(self.bytes).damage.is_some();
+        is_broken.then(|| String::from_utf8_lossy(self.bytes.trim_ascii()).into_owned())
+    }
+
+    /// Whether an event starts here and takes more lines.
+    fn goes_on(&self) -> bool {
+        self.bytes.ends_with(b"\n") && transcode::opens_event(self.bytes)
     }
 }
 
@@ -73,12 +94,11 @@ impl<'a> Log<'a> {
     pub fn parts(&self, choose: Choose<'_>) -> Option<Result<Vec<Part>>> {
         let records = self.records();
         let (format, identity) = choose(&records).filter(|_| !self.is_prose())?;
-        if matches!(format.shape, Shape::Document(_)) {
-            // One value that is nested too deeply must not fail the rest.
-            let mend = |record: &&str| record::mend::Mended::object(record).text;
-            let values: Vec<String> = records.iter().map(mend).collect();
-            let values: Vec<&str> = values.iter().map(String::as_str).collect();
-            if let Some(parts) = itemise(format, &values, || self.broken()) {
+        if matches!(format.shape, Shape::Document(_) | Shape::Sorted(_)) {
+            let values = Vec::from_iter(self.lines.iter().flat_map(Line::values));
+            let values = Vec::from_iter(values.iter().map(String::as_str));
+            let broken = || self.lines.iter().filter_map(Line::broken).collect();
+            if let Some(parts) = itemise(format, &values, broken) {
                 return Some(parts);
             }
         }
@@ -91,15 +111,6 @@ impl<'a> Log<'a> {
         }
         Some(Ok(conversations.into_lines()))
     }
-
-    fn broken(&self) -> Vec<String> {
-        self.lines
-            .iter()
-            .filter(|line| line.records.is_empty() && line.is_finished())
-            .filter(|line| Salvage::of(line.bytes).damage.is_some())
-            .map(|line| String::from_utf8_lossy(line.bytes.trim_ascii()).into_owned())
-            .collect()
-    }
 }
 
 /// The runs in a log that may hold several, with one line in memory at a time. `None` if an event turns
@@ -107,31 +118,89 @@ impl<'a> Log<'a> {
 pub fn shared_log(
     format: &'static Format,
     first: Identity,
-    mut text: impl BufRead,
+    text: impl BufRead,
 ) -> io::Result<Option<Vec<Part>>> {
     let mut conversations = Conversations::new(format, first, &[]);
-    let mut bytes = Vec::new();
-    while text
-        .by_ref()
-        .take(MAX_RECORD as u64 + 1)
-        .read_until(b'\n', &mut bytes)?
-        > 0
-    {
+    for bytes in bounded_lines(text) {
+        let bytes = &bytes?;
         if bytes.len() > MAX_RECORD {
             // The loader refuses it, once it has stored the lines before.
             conversations.add_line(&Line {
-                bytes: &bytes,
+                bytes,
                 records: Vec::new(),
             });
             break;
         }
-        let line = Line::of(&bytes);
-        if bytes.ends_with(b"\n") && transcode::opens_event(&bytes) {
-            return Ok(None);
-        } else if line.is_finished() {
-            conversations.add_line(&line);
+        match Line::of(bytes) {
+            line if line.goes_on() => return Ok(None),
+            line if line.is_finished() => conversations.add_line(&line),
+            _ => {}
         }
-        bytes.clear();
     }
     Ok(Some(conversations.into_lines()))
+}
+
+/// What [`sorted_log`] found.
+pub struct SortedLog {
+    pub parts: Vec<Part>,
+    /// The line of a record that is over the limit, at which reading stopped.
+    pub refused_line: Option<u64>,
+}
+
+/// Likewise for a log whose records must be sorted, which are left on the shelf.
+pub fn sorted_log(
+    format: &'static Format,
+    sorter: Sorter,
+    text: impl BufRead,
+    shelf: &mut Shelf<'_>,
+) -> Result<Option<SortedLog>> {
+    let (mut broken, mut has_long_events, mut refused_line) = (Vec::new(), false, None);
+    let values_of = |(bytes, number): (io::Result<Vec<u8>>, u64)| match bytes {
+        Ok(bytes) if bytes.len() > MAX_RECORD => {
+            refused_line = Some(number);
+            broken.push(MISSING_ITEM.to_owned());
+            None
+        }
+        Ok(bytes) => {
+            let line = Line::of(&bytes);
+            has_long_events |= line.goes_on();
+            broken.extend(line.broken());
+            Some(Vec::from_iter(line.values().map(Ok)))
+        }
+        Err(error) => Some(vec![Err(error.into())]),
+    };
+    let scopes = sorter(
+        &mut bounded_lines(text).zip(1..).map_while(values_of).flatten(),
+        shelf,
+    );
+    if has_long_events {
+        return Ok(None);
+    }
+    let scopes = with_first(format, scopes, |(_, picks)| {
+        for line in broken {
+            picks.push(shelf.put(line)?.into());
+        }
+        Ok(())
+    })?;
+    let part = |(identity, picks)| Part {
+        format,
+        identity,
+        records: Records::Shelved(picks),
+    };
+    Ok(Some(SortedLog {
+        parts: scopes.into_iter().map(part).collect(),
+        refused_line,
+    }))
+}
+
+/// The lines with their line ends. One that is over the limit is cut just after it.
+fn bounded_lines(mut text: impl BufRead) -> impl Iterator<Item = io::Result<Vec<u8>>> {
+    std::iter::from_fn(move || {
+        let mut line = Vec::new();
+        let read = text
+            .by_ref()
+            .take(MAX_RECORD as u64 + 1)
+            .read_until(b'\n', &mut line);
+        read.map(|length| (length > 0).then_some(line)).transpose()
+    })
 }

@@ -11,13 +11,14 @@ mod tests;
 mod transcode;
 
 use std::borrow::Cow;
+use std::io::Cursor;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{Format, Identity, Items, Pick, Records, Shape};
+use super::{Format, Identity, Items, Pick, Records, Shape, Shelf, Sorter};
 use document::Document;
 use log::Log;
-pub use log::shared_log;
+pub use log::{shared_log, sorted_log};
 
 /// The longest real records, with images in them, have about 100 MB.
 pub const MAX_RECORD: usize = 512 << 20;
@@ -39,6 +40,8 @@ pub enum Head {
     Log(&'static Format, Identity),
     /// A log that may hold several conversations, of which this is the first; see [`shared_log`].
     Shared(&'static Format, Identity),
+    /// A log in a format whose records must be sorted; see [`sorted_log`].
+    Sorted(&'static Format, Sorter),
     /// A named run in a format that is read whole, whatever follows.
     NoLog,
     /// More lines, or else [`whole_file`], must decide.
@@ -63,9 +66,10 @@ impl Head {
             Shape::Log if has_lines && conversations::is_one(format, &records) => {
                 Self::Log(format, identity)
             }
+            Shape::Sorted(sorter) if has_lines => Self::Sorted(format, sorter),
             _ if identity.native_id.is_none() => Self::Unclear,
             Shape::SharedLog(_) if has_lines => Self::Shared(format, identity),
-            Shape::SharedLog(_) | Shape::Document(_) => Self::NoLog,
+            Shape::SharedLog(_) | Shape::Document(_) | Shape::Sorted(_) => Self::NoLog,
             Shape::Log => Self::Unclear,
         }
     }
@@ -96,7 +100,7 @@ pub fn whole_file(bytes: &[u8], forced: Option<&'static Format>) -> Result<Vec<P
             match records {
                 Records::WholeFile => *records = Records::Lines(lines.clone()),
                 Records::Picked(picks) => *records = Records::Lines(Pick::join(picks, lines)),
-                Records::Lines(_) | Records::Items(_) => {}
+                _ => {}
             }
         }
     }
@@ -159,19 +163,48 @@ fn itemise(
     values: &[&str],
     broken: impl FnOnce() -> Vec<String>,
 ) -> Option<Result<Vec<Part>>> {
-    let Shape::Document(split) = format.shape else {
-        return None;
+    let found = match format.shape {
+        Shape::Document(split) => split(values),
+        Shape::Sorted(sorter) => sort_in_memory(sorter, values).map(Some),
+        Shape::Log | Shape::SharedLog(_) => return None,
     };
-    let found = split(values).with_context(|| format!("it cannot be read as {}", format.name));
-    Some(found.transpose()?.and_then(|mut scopes| {
-        let first = scopes.first_mut();
-        let first = first.with_context(|| format!("it is {} but holds no run", format.name))?;
-        first.records.extend(broken());
-        Ok(scopes
-            .into_iter()
-            .map(|items| Part::of_items(format, items))
-            .collect())
-    }))
+    let scopes = found.transpose()?;
+    Some(
+        with_first(format, scopes, |first| {
+            first.records.extend(broken());
+            Ok(())
+        })
+        .map(|scopes| {
+            scopes
+                .into_iter()
+                .map(|items| Part::of_items(format, items))
+                .collect()
+        }),
+    )
+}
+
+/// The scopes that a file was split into, of which there must be one, after a change to the first.
+fn with_first<T>(
+    format: &Format,
+    scopes: Result<Vec<T>>,
+    change: impl FnOnce(&mut T) -> Result<()>,
+) -> Result<Vec<T>> {
+    let mut scopes = scopes.with_context(|| format!("it cannot be read as {}", format.name))?;
+    let first = scopes.first_mut();
+    change(first.with_context(|| format!("it is {} but holds no run", format.name))?)?;
+    Ok(scopes)
+}
+
+pub(super) fn sort_in_memory(sorter: Sorter, values: &[&str]) -> Result<Vec<Items>> {
+    let mut room = Cursor::new(Vec::new());
+    let mut values = values.iter().map(|&value| Ok(value.to_owned()));
+    let scopes = sorter(&mut values, &mut Shelf::new(&mut room))?;
+    let items = |(identity, picks): (Identity, Vec<Pick>)| {
+        let text = String::from_utf8(Pick::join(&picks, room.get_ref()))?;
+        let records = text.split_terminator('\n').map(str::to_owned).collect();
+        Ok(Items { identity, records })
+    };
+    scopes.into_iter().map(items).collect()
 }
 
 impl Part {

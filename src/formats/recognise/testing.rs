@@ -86,6 +86,7 @@ pub fn records(part: &Part, file: &[u8]) -> Vec<Vec<u8>> {
     match &part.records {
         Records::WholeFile => lines(file),
         Records::Picked(picks) => lines(&Pick::join(picks, file)),
+        Records::Shelved(_) => unreachable!("only the loader lends a shelf"),
         Records::Lines(text) => lines(text),
         Records::Items(items) => items.iter().map(|item| item.clone().into()).collect(),
     }

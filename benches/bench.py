@@ -10,6 +10,7 @@ from pathlib import Path
 
 import fleet
 import one_run
+import repository
 from lab import Home
 
 import live
@@ -19,6 +20,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shared", type=Path, required=True, help="the folder with tools/make-corpus and fabric/")
     parser.add_argument("--corpora", type=Path, required=True, help="where to make the corpora, or find them again")
+    parser.add_argument("--field", type=Path, help="entireio/cli as `tools/field prepare` leaves it, for the job `why`")
     parser.add_argument("jobs", nargs="*", help="the jobs to run [default: all]")
     args = parser.parse_args()
     if [name for _, name in socket.if_nameindex() if name.startswith(("e", "w"))]:
@@ -53,6 +55,8 @@ def main() -> None:
             "scale": lambda: fleet.scaling(claude(200), claude(2000)),
             "growth": lambda: fleet.after_appends(claude(200), long_run()),
         }
+        if args.field:
+            jobs["why"] = lambda: repository.why(Home(Path(tempfile.mkdtemp(dir=scratch)), path), args.field.resolve())
         if unknown := set(args.jobs) - set(jobs):
             parser.error(f"there is no job {unknown.pop()}; choose among {', '.join(jobs)}")
         print("| Job | agentdbg | Beside | Ratio |\n|---|---|---|---|")

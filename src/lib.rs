@@ -11,6 +11,7 @@ mod findings;
 mod formats;
 #[doc(hidden)]
 pub mod fuzz;
+mod git;
 mod index;
 mod ingest;
 mod live;

@@ -6,8 +6,9 @@ use serde::Serialize;
 use similar::DiffTag;
 
 use super::line_diff::{self, LineDiff, Mark};
+use super::workspace::{Cause, Point, Workspace};
 use crate::model::{Evidence, FileOp, Scope, Seq};
-use crate::run::{Effect, FileState, Moment, MomentKind, Position, Run};
+use crate::run::{FileState, Moment};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct BlamedLine {
@@ -24,8 +25,9 @@ pub struct BlamedLine {
 pub struct Author {
     pub origin: LineOrigin,
     pub scope: Scope,
-    /// Where the line was written, or else where it was first seen.
-    pub seq: Seq,
+    /// Where the line was written, or else where it was first seen; `None` for one from a commit.
+    pub seq: Option<Seq>,
+    pub commit: Option<String>,
     /// The call that wrote it.
     pub tool: Option<String>,
     pub tool_call_id: Option<String>,
@@ -43,28 +45,17 @@ pub enum LineOrigin {
     Unknown,
 }
 
-/// The file's lines as of `until`; `None` unless its content is wholly known by then.
-pub fn blame(run: &Run, name: &str, until: Option<Position>) -> Result<Option<Vec<BlamedLine>>> {
-    let mut state = FileState::default();
+/// The file's lines at a point; `None` unless its content is wholly known by then.
+pub fn blame(
+    workspace: &Workspace<'_>,
+    name: &str,
+    until: Point,
+) -> Result<Option<Vec<BlamedLine>>> {
     let mut ledger = Authors::default();
-    for moment in &run.file_moments(name, until) {
-        let MomentKind::Touch(touch) = moment.kind else {
-            continue;
-        };
-        let change = run.file_change(moment.thread, touch)?;
-        if let Some(before) = &change.before {
-            ledger.see(before, moment);
-        }
-        run.advance(&mut state, moment)?;
-        match (&state.content, touch.effect) {
-            (Some(content), Effect::Read) => ledger.see(content, moment),
-            (Some(content), _) => ledger.write(content, moment),
-            (None, Effect::Read) => {}
-            (None, Effect::Deleted) => ledger.write("", moment),
-            (None, _) => ledger.edit_unseen(&change.op, moment),
-        }
-    }
-    Ok(state.content.map(|_| {
+    let held = workspace.replay(name, until, &mut |cause, state| {
+        ledger.follow(&cause, state)
+    })?;
+    Ok(held.state.content.map(|_| {
         let lines = line_diff::lines(&ledger.content)
             .into_iter()
             .zip(ledger.authors);
@@ -86,28 +77,78 @@ struct Authors {
     is_past_original: bool,
     /// The lines that edits added while the whole content was not known.
     unplaced: FxHashMap<String, Author>,
+    /// The lines that the run had written when git replaced the file.
+    shelved: FxHashMap<String, Author>,
 }
 
 impl Authors {
+    fn follow(&mut self, cause: &Cause<'_>, state: &FileState) {
+        let content = (state.content.as_deref()).or((state.exists == Some(false)).then_some(""));
+        let Cause::Touch(moment, change) = cause else {
+            return content
+                .into_iter()
+                .for_each(|content| self.bring(content, cause));
+        };
+        if let Some(before) = &change.before {
+            self.see(before, cause);
+        }
+        match content {
+            Some(content) if change.op.is_read() => self.see(content, cause),
+            Some(content) => self.write(content, moment),
+            None if change.op.is_read() => {}
+            None => self.edit_unseen(&change.op, moment),
+        }
+    }
+
     fn write(&mut self, content: &str, moment: &Moment<'_>) {
-        let author = author(LineOrigin::Written, moment);
+        let author = Author::writing(moment);
         self.move_to(content, |_| author.clone());
         self.unplaced.clear();
     }
 
+    /// Git puts lines aside and brings them back, and they keep their authors.
+    fn bring(&mut self, content: &str, cause: &Cause<'_>) {
+        let lines = line_diff::lines(&self.content)
+            .into_iter()
+            .zip(&self.authors);
+        let written = lines.filter(|(_, author)| author.origin == LineOrigin::Written);
+        self.shelved
+            .extend(written.map(|(line, author)| (line.to_owned(), author.clone())));
+        if let Cause::Commit { has_own_work, .. } = cause {
+            self.is_past_original = *has_own_work;
+        }
+        let shelved = std::mem::take(&mut self.shelved);
+        match cause {
+            Cause::Command(..) => {
+                let origin = if self.is_past_original {
+                    LineOrigin::Unknown
+                } else {
+                    LineOrigin::Original
+                };
+                let seen = Author::seeing(origin, cause);
+                self.move_to(content, |line| shelved.get(line).unwrap_or(&seen).clone());
+            }
+            _ => self.see(content, cause),
+        }
+        self.shelved = shelved;
+    }
+
     /// New lines in a mere view of the file were not written by this step.
-    fn see(&mut self, content: &str, moment: &Moment<'_>) {
+    fn see(&mut self, content: &str, cause: &Cause<'_>) {
         let origin = if self.is_past_original {
             LineOrigin::Unknown
         } else {
             LineOrigin::Original
         };
-        let (unplaced, seen) = (std::mem::take(&mut self.unplaced), author(origin, moment));
+        let (unplaced, seen) = (
+            std::mem::take(&mut self.unplaced),
+            Author::seeing(origin, cause),
+        );
         self.move_to(content, |line| {
             match unplaced.get(line.trim_end_matches('\n')) {
                 // A brace or a blank line could be anyone's.
                 Some(_) if !line.contains(char::is_alphanumeric) => {
-                    author(LineOrigin::Unknown, moment)
+                    Author::seeing(LineOrigin::Unknown, cause)
                 }
                 Some(writer) => writer.clone(),
                 None => seen.clone(),
@@ -122,7 +163,7 @@ impl Authors {
         };
         let writer = Author {
             evidence: Evidence::Inferred,
-            ..author(LineOrigin::Written, moment)
+            ..Author::writing(moment)
         };
         let lines = diff.hunks.into_iter().flat_map(|hunk| hunk.lines);
         let added = lines.filter(|line| line.mark == Mark::Added);
@@ -149,20 +190,39 @@ impl Authors {
     }
 }
 
-fn author(origin: LineOrigin, moment: &Moment<'_>) -> Author {
-    let step = moment.step().filter(|_| origin == LineOrigin::Written);
-    let tool = step.and_then(|step| step.tool());
-    Author {
-        // A change that no call made is someone else's.
-        origin: match origin {
-            LineOrigin::Written if tool.is_none() => LineOrigin::Unknown,
-            _ => origin,
-        },
-        scope: moment.thread.scope.clone(),
-        seq: moment.seq,
-        tool: tool.map(|tool| tool.name.clone()),
-        tool_call_id: tool.map(|tool| tool.id.clone()),
-        call_seq: step.map(|step| step.seq),
-        evidence: Evidence::Correlated,
+impl Author {
+    fn writing(moment: &Moment<'_>) -> Self {
+        let step = moment.step();
+        let tool = step.and_then(|step| step.tool());
+        Self {
+            // A change that no call made is someone else's.
+            origin: tool.map_or(LineOrigin::Unknown, |_| LineOrigin::Written),
+            scope: moment.thread.scope.clone(),
+            seq: Some(moment.seq),
+            commit: None,
+            tool: tool.map(|tool| tool.name.clone()),
+            tool_call_id: tool.map(|tool| tool.id.clone()),
+            call_seq: step.map(|step| step.seq),
+            evidence: Evidence::Correlated,
+        }
+    }
+
+    fn seeing(origin: LineOrigin, cause: &Cause<'_>) -> Self {
+        let (place, commit) = match cause {
+            Cause::Touch(moment, _) => (Some((moment.thread, moment.seq)), None),
+            Cause::Command(thread, step) => (Some((*thread, step.last_seq())), None),
+            Cause::Commit { id, .. } => (None, Some((*id).to_owned())),
+            Cause::Later => (None, None),
+        };
+        Self {
+            origin,
+            scope: place.map_or(Scope::MAIN, |(thread, _)| thread.scope.clone()),
+            seq: place.map(|(_, seq)| seq),
+            commit,
+            tool: None,
+            tool_call_id: None,
+            call_seq: None,
+            evidence: Evidence::Correlated,
+        }
     }
 }

@@ -1,8 +1,10 @@
 //! Views computed from runs, for the command line, the terminal debugger and the page alike.
 
+pub mod bisect;
 pub mod blame;
 pub mod calls;
 pub mod check;
+pub mod checkout;
 pub mod compare;
 pub mod cost;
 pub mod cursor;
@@ -18,4 +20,7 @@ mod resume;
 pub mod search;
 pub mod stats;
 pub mod status;
+pub mod story;
 pub mod timeline;
+pub mod why;
+pub mod workspace;

@@ -1,7 +1,8 @@
-//! A file as it was at some point of a run, from what all its agents saw and did.
+//! A file as it was at some point of a run, from what all its agents saw and did, and from its repository.
 
 use anyhow::Result;
 
+use super::workspace::{Point, Workspace};
 use crate::model::{FileOp, Scope, Seq};
 use crate::run::{Effect, FileState, Moment, MomentKind, Run, Thread};
 
@@ -18,6 +19,8 @@ pub enum When {
 
 pub struct Recovered {
     pub state: FileState,
+    /// The commit that the content was taken from, before any edits.
+    pub commit: Option<String>,
     /// The last record that showed or changed it.
     pub source: Option<(Scope, Seq)>,
     /// If the content is not known, the closest point at which it is.
@@ -25,7 +28,13 @@ pub struct Recovered {
 }
 
 /// `thread` says whose seq `when` names.
-pub fn recover(run: &Run, thread: &Thread, name: &str, when: When) -> Result<Recovered> {
+pub fn recover(
+    workspace: &Workspace<'_>,
+    thread: &Thread,
+    name: &str,
+    when: When,
+) -> Result<Recovered> {
+    let run = workspace.run;
     let moments = run.file_moments(name, None);
     let count_until = |seq| moments.partition_point(|it| it.position() <= thread.position(seq));
     let is_change = |moment: &Moment<'_>| matches!(moment.kind, MomentKind::Touch(touch) if touch.effect != Effect::Read);
@@ -67,11 +76,35 @@ pub fn recover(run: &Run, thread: &Thread, name: &str, when: When) -> Result<Rec
         Some(next) => stated_before(run, next)?,
         None => None,
     };
-    let (state, source) = match ahead {
+    let point = match (when, future.first().filter(|_| looks_ahead)) {
+        (When::End, _) => Point::End,
+        (When::At(seq), _) => Point::after(thread.position(seq)),
+        (When::Before(_), Some(own)) => Point::before(own.position()),
+        (When::Before(seq), None) => Point::before(thread.position(seq)),
+        (When::Original, _) => Point::start(run),
+    };
+    let (mut commit, is_stated) = (None, ahead.is_some());
+    let (mut state, source) = match ahead {
         Some(state) => (state, future.first()),
         None => (run.file_after(past)?, past.iter().rfind(is_touch)),
     };
+    if workspace.repo().is_some()
+        && !is_stated
+        && (when != When::Original || state.content.is_none())
+    {
+        let held = workspace.file(name, point)?;
+        (state, commit) = (held.state, held.commit);
+    }
+    // A file that is in no commit may still have been there.
+    if moments.is_empty() && commit.is_some() && state.exists == Some(false) {
+        state = FileState::default();
+    }
+    if let Some(lack) = workspace.lack.as_ref().filter(|_| state.evidence.is_none()) {
+        let own = state.reason.take().filter(|reason| reason != lack);
+        state.reason = Some(own.map_or(lack.clone(), |reason| format!("{reason}, and {lack}")));
+    }
     Ok(Recovered {
+        commit,
         nearest: match state.content {
             Some(_) => None,
             None => nearest_known(run, &moments, count)?,

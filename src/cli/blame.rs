@@ -2,6 +2,7 @@ use anyhow::Result;
 
 use crate::analysis::blame::{BlamedLine, LineOrigin};
 use crate::cli::{App, Exit, cat};
+use crate::git::short;
 use crate::query::blame::{Blame, Blamed};
 use crate::term::Ui;
 use crate::term::styled::{Line, Tone};
@@ -29,22 +30,29 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
             (Vec::new(), Exit::No)
         }
     };
+    if let Some(commit) = lines.iter().find_map(|line| line.author.commit.as_ref()) {
+        app.ui.hint(format_args!(
+            "lines that the run did not write are from commit {}",
+            short(commit)
+        ));
+    }
     app.report(&lines, |ui, lines| print(ui, lines))?;
     Ok(exit)
 }
 
 fn print(ui: &mut Ui, lines: &[BlamedLine]) {
-    let author = |BlamedLine { author, .. }: &BlamedLine| match (author.origin, &author.tool) {
-        (LineOrigin::Written, Some(tool)) => (
-            Tone::Seq,
-            format!("{} {tool}", author.scope.place(author.seq)),
-        ),
-        (LineOrigin::Original, _) => (Tone::Dim, "original".to_owned()),
-        _ => (
-            Tone::Warn,
-            format!("unknown, seen at {}", author.scope.place(author.seq)),
-        ),
-    };
+    let author =
+        |BlamedLine { author, .. }: &BlamedLine| match (author.origin, &author.tool, author.seq) {
+            (LineOrigin::Written, Some(tool), Some(seq)) => {
+                (Tone::Seq, format!("{} {tool}", author.scope.place(seq)))
+            }
+            (LineOrigin::Original, ..) => (Tone::Dim, "original".to_owned()),
+            (_, _, None) => (Tone::Warn, "unknown".to_owned()),
+            (_, _, Some(seq)) => (
+                Tone::Warn,
+                format!("unknown, seen at {}", author.scope.place(seq)),
+            ),
+        };
     let author_width = lines
         .iter()
         .map(|line| author(line).1.chars().count())

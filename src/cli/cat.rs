@@ -6,8 +6,9 @@ use serde::Serialize;
 use crate::analysis::recover::{Recovered, When, recover};
 use crate::cli::output::{self, Existing};
 use crate::cli::{App, Exit, complete};
+use crate::git::short;
 use crate::model::{Evidence, Scope, Seq};
-use crate::query::params::RunArgs;
+use crate::query::params::{RepoArgs, RunArgs};
 use crate::run::{FileState, Run};
 use crate::text::{listed, near_matches, safe, shell_quote};
 
@@ -19,13 +20,13 @@ Examples:
 
 /// Recover a file's exact bytes as of any step
 ///
-/// If its content is not wholly known, nothing is printed, the reason is given and the exit code is 1.
+/// A git repository fills in what the run did not read. If the content is not wholly known, nothing is printed, the reason is given and the exit code is 1.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
-    /// The file, relative to the run's folder or absolute
+    /// The file, relative to the run's folder or the repository's top, or absolute
     #[arg(add = complete::files())]
     path: String,
     /// After this seq [default: the last]
@@ -46,6 +47,8 @@ pub struct Args {
     /// Overwrite the file if it exists
     #[arg(long, requires = "output")]
     force: bool,
+    #[command(flatten)]
+    repo: RepoArgs,
 }
 
 #[derive(Serialize)]
@@ -56,6 +59,8 @@ struct Report<'a> {
     content: Option<&'a str>,
     evidence: Option<Evidence>,
     reason: Option<&'a str>,
+    /// That the content was taken from, before any edits.
+    commit: Option<&'a str>,
     /// Of the last record that showed or changed it.
     scope: Option<&'a Scope>,
     seq: Option<Seq>,
@@ -71,20 +76,32 @@ struct Stretch {
 
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     let run = app.run(&args.run.run)?;
-    let name = run.file_name(&args.path);
+    let workspace = args.repo.workspace(&run)?;
+    let name = workspace.name(&args.path)?;
     let when = match (args.seq, args.before) {
         (Some(seq), _) => When::At(seq),
         (_, Some(seq)) => When::Before(seq),
         _ if args.original => When::Original,
         _ => When::End,
     };
-    let found = recover(&run, args.run.thread(&run)?, &name, when)?;
+    let found = recover(&workspace, args.run.thread(&run)?, &name, when)?;
     let state = &found.state;
     let partial = (args.partial && state.content.is_none())
         .then(|| with_gaps(state))
         .flatten();
     let text = state.content.as_ref().or(partial.as_ref());
+    let commit = found.commit.as_deref().filter(|_| state.evidence.is_some());
     match (&state.content, &state.reason) {
+        (Some(_), reason) if commit.is_some() => {
+            let (commit, doubt) = (
+                short(commit.unwrap_or_default()),
+                reason.as_ref().map(|it| format!("; {it}")),
+            );
+            app.ui.hint(format_args!(
+                "this is from commit {commit} and the run's edits{}",
+                doubt.unwrap_or_default()
+            ));
+        }
         (Some(_), Some(reason)) => app
             .ui
             .hint(format_args!("this is how the agent last saw it; {reason}")),
@@ -103,6 +120,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
             content: state.content.as_deref(),
             evidence: state.evidence,
             reason: state.reason.as_deref(),
+            commit,
             scope: found.source.as_ref().map(|(scope, _)| scope),
             seq: found.source.as_ref().map(|(_, seq)| *seq),
             known_lines: stretches.collect(),
@@ -135,7 +153,9 @@ pub(super) fn explain(app: &mut App, run: &Run, name: &str, found: &Recovered, i
             .flat_map(|thread| thread.files.keys())
             .map(String::as_str)
     };
-    if !names().any(|known| known == name) {
+    let is_committed =
+        found.state.exists == Some(true) || found.commit.is_none() && found.state.exists.is_some();
+    if !is_committed && !names().any(|known| known == name) {
         let near = near_matches(
             name,
             indexmap::IndexSet::<&str>::from_iter(names()).into_iter(),
@@ -145,8 +165,15 @@ pub(super) fn explain(app: &mut App, run: &Run, name: &str, found: &Recovered, i
         } else {
             format!("did you mean {}?", listed(&near))
         };
+        let lack = match (&found.commit, &found.state.reason) {
+            (Some(commit), _) => format!(", and commit {} does not have it", short(commit)),
+            (_, reason) => reason
+                .as_ref()
+                .map(|it| format!(", and {it}"))
+                .unwrap_or_default(),
+        };
         return app.ui.note(format_args!(
-            "the run neither read nor changed {name}; {advice}"
+            "the run neither read nor changed {name}{lack}; {advice}"
         ));
     }
     app.ui

@@ -11,7 +11,7 @@ use crate::analysis::timeline::Filter;
 use crate::export::otlp::{self, Collector};
 use crate::export::{Exporter, Format, Privacy, Selection, Transcript, patch};
 use crate::model::Seq;
-use crate::query::params::{EventFilter, RunFilter};
+use crate::query::params::{EventFilter, RepoArgs, RunFilter};
 use crate::run::Run;
 use crate::text::{plural, safe};
 use crate::web::page;
@@ -58,6 +58,8 @@ pub struct Args {
     #[arg(long)]
     images: bool,
     #[command(flatten)]
+    repo: RepoArgs,
+    #[command(flatten)]
     events: EventFilter,
     #[command(flatten)]
     filter: RunFilter,
@@ -77,6 +79,10 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     ensure!(
         !format.holds_one_run() || args.runs.len() == 1,
         "this format holds one run; name exactly one"
+    );
+    ensure!(
+        format == Format::Patch || (args.repo.repo.is_none() && args.repo.base.is_none()),
+        "only --format patch uses a repository"
     );
     let mut privacy = Privacy::new(
         (!args.no_redact).then(|| app.redactor()).transpose()?,
@@ -243,7 +249,7 @@ fn write_patch(
     out: &mut dyn Write,
 ) -> Result<()> {
     let (run, selection) = args.narrow(run)?;
-    let patch = patch::of(&run, &selection)?;
+    let patch = patch::of(&args.repo.workspace(&run)?, &selection)?;
     privacy.study_run(&run)?;
     ensure!(
         privacy.text(&patch.text) == patch.text,

@@ -25,6 +25,7 @@ const GROUPS: &[(&str, &[&str])] = &[
             "show", "debug", "serve", "timeline", "calls", "cat", "blame",
         ],
     ),
+    ("Join runs to git", &["why", "checkout", "bisect"]),
     (
         "Read any fact at any step",
         &["history", "value-at", "overlay", "diff", "provenance"],

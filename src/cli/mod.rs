@@ -4,10 +4,12 @@ mod app;
 mod args;
 mod ask;
 mod backup;
+mod bisect;
 mod blame;
 mod calls;
 mod cat;
 mod check;
+mod checkout;
 mod compare;
 mod complete;
 mod debug;
@@ -33,6 +35,7 @@ mod status;
 mod timeline;
 mod value_at;
 mod verify;
+mod why;
 
 use std::process::ExitCode;
 
@@ -70,6 +73,9 @@ enum Command {
     Calls(calls::Args),
     Cat(cat::Args),
     Blame(blame::Args),
+    Why(why::Args),
+    Checkout(checkout::Args),
+    Bisect(bisect::Args),
     Compare(compare::Args),
     Check(Box<check::Args>),
     Stats(stats::Args),
@@ -151,6 +157,9 @@ fn run(app: &mut App, command: Command) -> Result<Exit> {
         Command::Calls(args) => calls::run(app, &args),
         Command::Cat(args) => cat::run(app, &args),
         Command::Blame(args) => blame::run(app, &args),
+        Command::Why(args) => why::run(app, &args),
+        Command::Checkout(args) => checkout::run(app, &args),
+        Command::Bisect(args) => bisect::run(app, &args),
         Command::Compare(args) => compare::run(app, args),
         Command::Check(args) => check::run(app, &args),
         Command::Stats(args) => stats::run(app, &args),

@@ -1,6 +1,5 @@
 //! The run's known edits as a patch for `git apply`, from the run's folder.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use anyhow::Result;
@@ -8,9 +7,10 @@ use similar::ChangeTag;
 
 use super::Selection;
 use crate::analysis::line_diff::{compare, lines};
+use crate::analysis::workspace::{Cause, Point, Workspace};
 use crate::model::patch::Hunk;
-use crate::model::{FileChange, FileOp, path};
-use crate::run::{FileState, MomentKind, Run};
+use crate::model::{FileOp, path};
+use crate::run::FileState;
 
 const CONTEXT_LINES: usize = 3;
 
@@ -27,18 +27,13 @@ pub struct Patch {
 struct Changed {
     before: FileState,
     after: FileState,
-    changes: Vec<FileChange>,
+    changes: Vec<FileOp>,
 }
 
-pub fn of(run: &Run, selection: &Selection) -> Result<Patch> {
+pub fn of(workspace: &Workspace<'_>, selection: &Selection) -> Result<Patch> {
     let mut patch = Patch::default();
-    let names: BTreeSet<&String> = run
-        .threads()
-        .iter()
-        .flat_map(|thread| thread.files.keys())
-        .collect();
-    for name in names {
-        let Some(changed) = changed(run, selection, name)? else {
+    for name in &workspace.names()? {
+        let Some(changed) = changed(workspace, selection, name)? else {
             continue;
         };
         match file_diff(name, &changed) {
@@ -58,29 +53,53 @@ pub fn of(run: &Run, selection: &Selection) -> Result<Patch> {
     Ok(patch)
 }
 
-fn changed(run: &Run, selection: &Selection, name: &str) -> Result<Option<Changed>> {
-    let (mut state, mut before, mut changes) = (FileState::default(), None, Vec::new());
-    for moment in run.file_moments(name, None) {
-        if !selection.reaches(moment.position()) {
-            break;
+fn changed(
+    workspace: &Workspace<'_>,
+    selection: &Selection,
+    name: &str,
+) -> Result<Option<Changed>> {
+    let (mut first, mut changes) = (None, Vec::new());
+    let after = workspace.replay(name, selection.end(), &mut |cause, _| {
+        let (thread, seq, point, change) = match cause {
+            Cause::Touch(moment, change) if !change.op.is_read() => {
+                (moment.thread, moment.seq, Point::of(moment), Some(change))
+            }
+            Cause::Command(thread, step) => (
+                thread,
+                step.last_seq(),
+                Point::before(thread.position(step.last_seq())),
+                None,
+            ),
+            _ => return,
+        };
+        if selection.holds(thread, seq) {
+            first.get_or_insert_with(|| (point, change.cloned()));
+            let reason = String::new();
+            changes.push(change.map_or(FileOp::Unknown { reason }, |it| it.op.clone()));
         }
-        if let MomentKind::Touch(touch) = moment.kind
-            && selection.holds(moment.thread, moment.seq)
-            && let change = run.file_change(moment.thread, touch)?
-            && !change.op.is_read()
-        {
-            before.get_or_insert_with(|| match (&change.before, &change.op) {
-                (_, FileOp::Write { created: true, .. }) => FileState::absent(),
-                (Some(content), _) => FileState::holding(content),
-                _ => state.clone(),
-            });
-            changes.push(change);
-        }
-        run.advance(&mut state, &moment)?;
-    }
-    Ok(before.map(|before| Changed {
+    })?;
+    let Some((point, change)) = first else {
+        return Ok(None);
+    };
+    let before = match change.map(|change| (change.before, change.op)) {
+        Some((_, FileOp::Write { created: true, .. })) => FileState::absent(),
+        // The repository has the line ends that a record may leave out.
+        Some((Some(content), _)) => match workspace.file(name, point)?.state {
+            held if workspace.repo().is_some()
+                && held
+                    .content
+                    .as_ref()
+                    .is_some_and(|it| it.replace('\r', "") == content) =>
+            {
+                held
+            }
+            _ => FileState::holding(content),
+        },
+        _ => workspace.file(name, point)?.state,
+    };
+    Ok(Some(Changed {
         before,
-        after: state,
+        after: after.state,
         changes,
     }))
 }
@@ -119,7 +138,7 @@ fn file_diff(name: &str, changed: &Changed) -> Result<String, String> {
         Err(reason) => changed
             .changes
             .iter()
-            .map(|change| recorded_diff(name, &change.op))
+            .map(|change| recorded_diff(name, change))
             .collect::<Option<String>>()
             .ok_or(reason),
     }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use rustc_hash::FxHashSet;
 
 use crate::analysis::timeline::{Filter, Timeline};
+use crate::analysis::workspace::Point;
 use crate::model::Seq;
 use crate::run::{Position, Run, Thread};
 
@@ -58,6 +59,10 @@ impl Selection {
 
     pub fn is_everything(&self) -> bool {
         self.from.is_none() && self.to.is_none() && self.only.is_none() && self.matching.is_none()
+    }
+
+    pub fn end(&self) -> Point {
+        self.to.map_or(Point::End, Point::after)
     }
 
     /// Whether this moment is not after the end.

@@ -15,7 +15,6 @@ pub use self::filter::{Filter, Listed};
 use self::findings::FindingRow;
 use self::ledger::Ledger;
 pub use self::summary::Summary;
-#[allow(unused_imports)]
 pub use self::touches::{TouchRow, changes_named};
 use crate::records::Archive;
 pub use crate::records::{Published, SyncState};

@@ -46,7 +46,6 @@ impl TouchRow {
 }
 
 /// Every change, in any run, to a file whose path ends in this name. Each comes with its run's key.
-#[allow(dead_code)]
 pub fn changes_named(store: &Store, name: &str) -> Result<Vec<(i64, TouchRow)>> {
     store.index_rows_where("name = ? AND effect != 'read'", [name])
 }

@@ -4,10 +4,12 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::params::RunArgs;
+use super::library::Access;
+use super::params::{RepoArgs, RunArgs};
 use super::{Library, Query};
 use crate::analysis::blame::{BlamedLine, blame};
 use crate::analysis::recover::{Recovered, When, recover};
+use crate::analysis::workspace::{Point, Workspace};
 use crate::model::Seq;
 use crate::run::Run;
 
@@ -17,11 +19,14 @@ pub struct Blame {
     #[command(flatten)]
     #[serde(flatten)]
     run: RunArgs,
-    /// The file, relative to the run's folder or absolute
+    /// The file, relative to the run's folder or the repository's top, or absolute
     path: String,
     /// After this seq [default: the last]
     #[arg(long, value_name = "N")]
     seq: Option<Seq>,
+    #[command(flatten)]
+    #[serde(skip)]
+    repo: RepoArgs,
 }
 
 #[derive(Serialize)]
@@ -43,15 +48,31 @@ impl Query for Blame {
 
     fn answer(&self, library: &Library) -> Result<Blamed> {
         let run = library.run(&self.run.run)?;
-        let (thread, path) = (self.run.thread(&run)?, run.file_name(&self.path));
-        if let Some(lines) = blame(&run, &path, self.seq.map(|seq| thread.position(seq)))? {
+        let (thread, name) = (self.run.thread(&run)?, run.file_name(&self.path));
+        // A client is shown a repository's file only if the run worked on it, and a pinned one none at all.
+        let is_touched = run.threads().iter().any(|it| it.files.contains_key(&name));
+        let workspace = match library.access {
+            Access::Local => self.repo.workspace(&run)?,
+            Access::StoredRuns | Access::RunsOf(_) if is_touched => self.repo.workspace(&run)?,
+            _ => Workspace::open(&run, None, None)?,
+        };
+        let path = workspace.name(&self.path)?;
+        let until = self
+            .seq
+            .map_or(Point::End, |seq| Point::after(thread.position(seq)));
+        if let Some(lines) = blame(&workspace, &path, until)? {
             return Ok(Blamed::Lines(lines));
         }
-        let found = recover(&run, thread, &path, self.seq.map_or(When::End, When::At))?;
+        let found = recover(
+            &workspace,
+            thread,
+            &path,
+            self.seq.map_or(When::End, When::At),
+        )?;
         Ok(Blamed::Unknown {
             path,
             reason: found.state.reason.clone(),
-            run,
+            run: Arc::clone(&run),
             found: Box::new(found),
         })
     }

@@ -21,6 +21,7 @@ mod protect;
 pub mod search;
 pub mod stages;
 pub mod stats;
+pub mod why;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -47,6 +48,7 @@ pub const ENDPOINTS: &[Endpoint] = &[
     Endpoint::whole::<address::Diff>("diff"),
     Endpoint::rows::<calls::Calls>("calls"),
     Endpoint::rows::<blame::Blame>("blame"),
+    Endpoint::whole::<why::Why>("why"),
     Endpoint::whole::<compare::Compare>("compare"),
     Endpoint::whole::<check::Check>("check"),
     Endpoint::whole::<stats::Stats>("stats"),

@@ -101,6 +101,11 @@ impl Run {
         file_moments(self.threads(), name, until)
     }
 
+    /// With the doubts from before its first touch, which bear on what a commit says of it.
+    pub fn all_file_moments(&self, name: &str, until: Option<Position>) -> Vec<Moment<'_>> {
+        all_moments(self.threads(), name, until)
+    }
+
     /// The state after some of a file's moments, counted from its first.
     pub fn file_after(&self, moments: &[Moment<'_>]) -> Result<FileState> {
         self.replay(self.threads(), moments)
@@ -138,7 +143,7 @@ impl Run {
         let touch = match moment.kind {
             MomentKind::Touch(touch) => touch,
             MomentKind::Doubt(step) => {
-                state.doubt(doubt_reason(moment.thread, step));
+                state.doubt(step.doubt_reason(moment.thread));
                 return Ok(());
             }
         };
@@ -156,18 +161,16 @@ impl Run {
     }
 }
 
-pub(super) fn doubt_reason(thread: &Thread, step: &Step) -> String {
-    let what = match step.tool() {
-        Some(tool) if tool.is_shell => format!("`{}`", tool.subject),
-        _ => "an edit with no recorded outcome".to_owned(),
-    };
-    format!(
-        "{what} at {} may have changed it",
-        thread.scope.place(step.seq)
-    )
+/// From its first touch on, since there is nothing to doubt before.
+fn file_moments<'a>(threads: &'a [Thread], name: &str, until: Option<Position>) -> Vec<Moment<'a>> {
+    let mut moments = all_moments(threads, name, until);
+    let first_touch = moments
+        .iter()
+        .position(|moment| matches!(moment.kind, MomentKind::Touch(_)));
+    moments.split_off(first_touch.unwrap_or(moments.len()))
 }
 
-fn file_moments<'a>(threads: &'a [Thread], name: &str, until: Option<Position>) -> Vec<Moment<'a>> {
+fn all_moments<'a>(threads: &'a [Thread], name: &str, until: Option<Position>) -> Vec<Moment<'a>> {
     let is_past = |thread: &Thread, seq| until.is_none_or(|until| thread.position(seq) <= until);
     let mut moments = Vec::new();
     for thread in threads {
@@ -199,10 +202,7 @@ fn file_moments<'a>(threads: &'a [Thread], name: &str, until: Option<Position>) 
         }));
     }
     moments.sort_by_cached_key(Moment::position);
-    let first_touch = moments
-        .iter()
-        .position(|moment| matches!(moment.kind, MomentKind::Touch(_)));
-    moments.split_off(first_touch.unwrap_or(moments.len()))
+    moments
 }
 
 fn may_have_written(step: &Step, name: &str) -> bool {
@@ -221,6 +221,15 @@ impl Thread {
 }
 
 impl Step {
+    pub fn doubt_reason(&self, thread: &Thread) -> String {
+        let what = match self.tool() {
+            Some(tool) if tool.is_shell => format!("`{}`", tool.subject),
+            _ => "an edit with no recorded outcome".to_owned(),
+        };
+        let place = thread.scope.place(self.seq);
+        format!("{what} at {place} may have changed it")
+    }
+
     /// Whether a finished call's outcome leaves no doubt about what it did to a file.
     fn is_accounted_for(&self, name: &str) -> bool {
         let Some((tool, outcome)) = self.tool().zip(self.outcome()) else {

@@ -16,6 +16,7 @@ mod fold;
 mod stages;
 mod state;
 mod thread;
+mod tree;
 
 use std::sync::Arc;
 

@@ -7,6 +7,7 @@ mod programs;
 mod reads;
 mod script;
 mod syntax;
+mod tree;
 mod windows;
 mod wrappers;
 mod writes;
@@ -17,6 +18,7 @@ pub use self::jobs::{Job, Poll};
 use self::programs::Role;
 use self::script::{Command, Relay};
 use self::syntax::Link;
+pub use self::tree::{TreeChange, TreeChanges, TreeOp, tree_changes};
 use self::writes::Write;
 use crate::model::{FileChange, FileOp, ToolKind, ToolResult, ToolStatus};
 

@@ -157,6 +157,22 @@ fn of_fabric_spaces() {
     );
 }
 
+#[cfg(unix)]
+#[test]
+fn of_repositories() {
+    let machine = Machine::new();
+    let script = repository_file("examples/make-shop.sh");
+    machine.shell(&format!("sh {script} shop")).expect_code(0);
+    machine.load(&repository_file("examples/shop-run.jsonl"));
+    let commands = [
+        "why shop/price.sh:6",
+        "checkout last copy --repo shop",
+        "checkout last bare",
+        "bisect last --repo shop -- sh test.sh",
+    ];
+    assert_keys("git", &machine, &commands, &[]);
+}
+
 #[test]
 fn of_asking() {
     let model = Server::start(|_, _| ask::says("Yes [seq 1]."));

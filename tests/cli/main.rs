@@ -12,6 +12,8 @@ mod export;
 mod fabric;
 mod formats;
 mod gate;
+#[cfg(unix)]
+mod git;
 mod http;
 mod keys;
 mod layers;

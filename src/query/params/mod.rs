@@ -4,6 +4,7 @@ mod address;
 mod fabric;
 mod filter;
 mod prices;
+mod repo;
 
 use std::str::FromStr;
 
@@ -15,6 +16,7 @@ pub use self::address::{AddressArgs, ENTITIES, FabricArgs, PathArgs, ScopeArg, S
 pub use self::fabric::{RemoteArgs, fetch};
 pub use self::filter::{EventFilter, RunFilter, start_of};
 pub use self::prices::PricesArg;
+pub use self::repo::RepoArgs;
 use super::Library;
 use crate::run::{Run, Thread};
 

@@ -3,6 +3,7 @@
 pub mod calls;
 pub mod inspector;
 pub mod notebook;
+pub mod story;
 
 use super::styled::{Line, Tone};
 use crate::analysis::line_diff::{LineDiff, Mark};

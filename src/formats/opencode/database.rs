@@ -1,7 +1,11 @@
-//! Sessions from opencode's database, as the same items that an export gives. Only the tables `session`,
-//! `message` and `part` are read: others hold credentials.
+//! Sessions from opencode's database, as the same items that an export gives. Only the tables of sessions,
+//! messages and parts are read: others hold credentials.
+//!
+//! Version 2 has tables of its own, into which it copies what version 1 left. A session that is in both
+//! keeps its first items, and gains the messages that are new.
 
 use anyhow::{Context, Result};
+use indexmap::IndexMap;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Row};
 use serde_json::{Map, Value, json};
@@ -18,6 +22,7 @@ const SESSION_COLUMNS: &[(&str, &[&str])] = &[
     ("directory", &["directory"]),
     ("path", &["path"]),
     ("parent_id", &["parentID"]),
+    ("fork_session_id", &["fork", "sessionID"]),
     ("title", &["title"]),
     ("agent", &["agent"]),
     ("model", &["model"]),
@@ -41,14 +46,30 @@ const JSON_COLUMNS: &[&str] = &["model", "revert", "permission"];
 
 /// `None` if the database is not opencode's.
 pub fn offers(db: &Connection) -> Result<Option<Vec<Offer<'_>>>> {
-    if !has_columns(db, "session", &["project_id"])?
-        || !has_columns(db, "part", &["message_id", "data"])?
-    {
-        return Ok(None);
-    }
-    sessions(db)
-        .map(Some)
+    let layout = Layout {
+        first: has_columns(db, "session", &["project_id"])?
+            && has_columns(db, "part", &["message_id", "data"])?,
+        second: has_columns(db, "session_v2", &["project_id"])?
+            && has_columns(db, "session_message", &["type", "seq", "data"])?,
+    };
+    let sessions = (layout.first || layout.second).then(|| sessions(db, layout));
+    sessions
+        .transpose()
         .context("cannot read opencode's sessions")
+}
+
+/// Which versions' tables there are.
+#[derive(Clone, Copy)]
+struct Layout {
+    first: bool,
+    second: bool,
+}
+
+impl Layout {
+    fn tables(self, first: &[&'static str], second: &'static str) -> Vec<&'static str> {
+        let first = first.iter().copied().filter(|_| self.first);
+        first.chain(self.second.then_some(second)).collect()
+    }
 }
 
 fn has_columns(db: &Connection, table: &str, columns: &[&str]) -> rusqlite::Result<bool> {
@@ -59,20 +80,30 @@ fn has_columns(db: &Connection, table: &str, columns: &[&str]) -> rusqlite::Resu
     )
 }
 
-fn sessions(db: &Connection) -> Result<Vec<Offer<'_>>> {
-    let mut query = db.prepare("SELECT * FROM session ORDER BY time_created, id")?;
-    let infos: Vec<Value> = query
-        .query_map([], |row| Ok(session_info(row)))?
-        .collect::<Result<_, _>>()?;
+fn sessions(db: &Connection, layout: Layout) -> Result<Vec<Offer<'_>>> {
+    let mut infos = IndexMap::new();
+    for table in layout.tables(&["session"], "session_v2") {
+        let mut query = db.prepare(&format!("SELECT * FROM {table} ORDER BY time_created, id"))?;
+        for info in query.query_map([], |row| Ok(session_info(row)))? {
+            let info = info?;
+            infos.insert(id_of(&info).to_owned(), info);
+        }
+    }
+    let infos = Vec::from_iter(infos.into_values());
     let lineage = infos
         .iter()
         .map(|info| (id_of(info), info["parentID"].as_str()));
     let identities = identities(lineage);
-    let dated = ["session_id", "time_updated"];
-    let is_dated = has_columns(db, "message", &dated)? && has_columns(db, "part", &dated)?;
+    let tables = layout.tables(&["message", "part"], "session_message");
+    let mut is_dated = true;
+    for table in &tables {
+        is_dated &= has_columns(db, table, &["session_id", "time_updated"])?;
+    }
     let offer = |(info, identity): (Value, _)| {
-        let version = is_dated.then(|| version(db, &info)).transpose()?;
-        Ok(Offer::items(identity, version, move || records(db, &info)))
+        let version = is_dated.then(|| version(db, &tables, &info)).transpose()?;
+        Ok(Offer::items(identity, version, move || {
+            records(db, layout, &info)
+        }))
     };
     infos.into_iter().zip(identities).map(offer).collect()
 }
@@ -82,8 +113,8 @@ fn id_of(info: &Value) -> &str {
 }
 
 /// SQLite knows the length of a value without reading it.
-fn version(db: &Connection, info: &Value) -> rusqlite::Result<Key> {
-    ["message", "part"].iter().try_fold(Key::of(info.to_string()), |version, table| {
+fn version(db: &Connection, tables: &[&str], info: &Value) -> rusqlite::Result<Key> {
+    tables.iter().try_fold(Key::of(info.to_string()), |version, table| {
         let sql = format!(
             "SELECT concat_ws(' ', count(*), sum(time_updated), sum(octet_length(data))) FROM {table} WHERE session_id = ?"
         );
@@ -92,8 +123,26 @@ fn version(db: &Connection, info: &Value) -> rusqlite::Result<Key> {
     })
 }
 
-fn records(db: &Connection, info: &Value) -> Result<Vec<String>> {
+fn records(db: &Connection, layout: Layout, info: &Value) -> Result<Vec<String>> {
     let (id, mut records) = (id_of(info), vec![info.to_string()]);
+    let mut unless_migrated = "";
+    if layout.first {
+        push_messages(db, id, &mut records)?;
+        unless_migrated = "AND id NOT IN (SELECT id FROM message WHERE session_id = ?1)";
+    }
+    if layout.second {
+        let query = format!(
+            "SELECT json_object('id', id, 'type', type), data FROM session_message
+             WHERE session_id = ?1 {unless_migrated} ORDER BY seq"
+        );
+        let whole =
+            |(ids, data): (String, String)| with_ids(&data, &Json::from_text(&ids).to_value());
+        records.extend(rows(db, &query, id)?.into_iter().map(whole));
+    }
+    Ok(records)
+}
+
+fn push_messages(db: &Connection, id: &str, records: &mut Vec<String>) -> Result<()> {
     let messages = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id";
     for (message, data) in rows(db, messages, id)? {
         let parts = rows(
@@ -108,9 +157,9 @@ fn records(db: &Connection, info: &Value) -> Result<Vec<String>> {
             )
         });
         let message = with_ids(&data, &json!({"id": message, "sessionID": id}));
-        push_message(&mut records, message, parts);
+        push_message(records, message, parts);
     }
-    Ok(records)
+    Ok(())
 }
 
 fn session_info(row: &Row<'_>) -> Value {

@@ -6,13 +6,14 @@ mod storage;
 #[cfg(test)]
 mod tests;
 mod tool;
+mod whole_message;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::fields::{Fields, Raw};
+use super::fields::Fields;
 use super::{Environment, Format, Identity, Items, Shape, Writing};
 use crate::model::Scope;
 use session::Session;
@@ -120,7 +121,12 @@ fn itemise(values: &[&str]) -> anyhow::Result<Option<Vec<Items>>> {
         let info = export.get("info");
         let identity = session_identity(&info.fields())?;
         let mut records = vec![info.source().to_owned()];
-        for message in export.get("messages").items().into_iter().map(Raw::fields) {
+        for whole in export.get("messages").items() {
+            let message = whole.fields();
+            if !message.has("info") {
+                records.push(whole.source().to_owned());
+                continue;
+            }
             let parts = message.get("parts").items();
             let parts = parts.into_iter().map(|part| part.source().to_owned());
             push_message(&mut records, message.get("info").source().to_owned(), parts);

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::tool::Turn;
+use super::whole_message::{self, WholeMessages};
 use crate::formats::fields::{Fields, Raw};
 use crate::formats::{Facts, Reader};
 use crate::model::{
@@ -24,6 +25,7 @@ pub struct Session {
     /// Asked for, and waiting for its summary.
     compaction: Option<Compaction>,
     turn: Turn,
+    whole: WholeMessages,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -53,12 +55,14 @@ impl Reader for Session {
         out.time = item.get("timestamp").time();
         if item.has("part") {
             self.part(&item.get("part").fields(), out);
+        } else if whole_message::is_one(&item) {
+            self.whole_message(&item, out);
         } else if item.has("type") {
             self.part(&item, out);
         } else if item.has("role") {
             self.message(&item, out);
         } else if item.has("id") {
-            header(&item, out);
+            header(&item, self.turn.move_to(&item), out);
         } else {
             out.unknown("item");
         }
@@ -66,7 +70,7 @@ impl Reader for Session {
     }
 }
 
-fn header(info: &Fields<'_>, out: &mut Facts) {
+fn header(info: &Fields<'_>, cwd: Option<String>, out: &mut Facts) {
     let time = info.get("time").fields();
     out.kind("session");
     out.time = time.get("created").time();
@@ -83,13 +87,57 @@ fn header(info: &Fields<'_>, out: &mut Facts) {
             .get("title")
             .string()
             .filter(|title| !title.starts_with("New session - ")),
-        cwd: info.get("directory").string(),
+        cwd,
+        forked_from: info.get("fork").fields().get("sessionID").string(),
         status: time.get("archived").time().map(|_| Status::Archived),
         ..About::default()
     });
 }
 
 impl Session {
+    fn whole_message(&mut self, item: &Fields<'_>, out: &mut Facts) {
+        let message = Message {
+            id: item.get("id").id().unwrap_or_default(),
+            created: item.get("time").fields().get("created").time(),
+            ..Message::default()
+        };
+        out.time = message.created;
+        let oldest = self
+            .recent
+            .front()
+            .filter(|_| self.recent.len() == RECENT_MESSAGES);
+        let is_migrated = self.recent.iter().any(|known| known.id == message.id)
+            || oldest.is_some_and(|oldest| message.created < oldest.created);
+        if is_migrated {
+            out.kind("message");
+            return out.summary("Migrated from a message above");
+        }
+        match item.get("type").text().as_deref() {
+            Some("user") => self.begin_lineage(item, &message),
+            Some("assistant") => self.use_model(whole_message::model(item), out),
+            _ => {}
+        }
+        self.whole
+            .read(item, self.key(&message), &mut self.turn, out);
+    }
+
+    fn begin_lineage(&mut self, prompt: &Fields<'_>, message: &Message) {
+        let created = message.created.map_or(0, Time::millis);
+        let text = prompt.get("text").text().unwrap_or_default();
+        self.lineage
+            .get_or_insert_with(|| Key::of(&*text).and(created.to_le_bytes()));
+    }
+
+    fn use_model(&mut self, model: Option<String>, out: &mut Facts) {
+        if model != self.model {
+            self.model.clone_from(&model);
+            out.about(About {
+                model,
+                ..About::default()
+            });
+        }
+    }
+
     fn message(&mut self, info: &Fields<'_>, out: &mut Facts) {
         let time = info.get("time").fields();
         let role = info.get("role").string().unwrap_or_default();
@@ -120,12 +168,8 @@ impl Session {
         }
         out.push(Fact::Node(Key::of(&message.id)));
         self.turn.begin_message(info);
-        if message.author == Author::Assistant && message.model != self.model {
-            self.model.clone_from(&message.model);
-            out.about(About {
-                model: message.model.clone(),
-                ..About::default()
-            });
+        if message.author == Author::Assistant {
+            self.use_model(message.model.clone(), out);
         }
         self.remember(message, VecDeque::push_back);
     }
@@ -166,7 +210,7 @@ impl Session {
                 say(Voice::Reasoning, part, None, out)
             }
             "file" => attachment(part, out),
-            "tool" => self.turn.tool(part, self.key(&message), out),
+            "tool" => drop(self.turn.tool(part, self.key(&message), out)),
             "patch" => self.turn.snapshot(part, out),
             "step-start" => {
                 message.steps = message.steps.saturating_add(1);
@@ -206,10 +250,7 @@ impl Session {
                 say(Voice::Summary, part, None, out);
             }
             Author::User if *message.prompt.get_or_insert(id) == id => {
-                let created = message.created.map_or(0, Time::millis);
-                let text = part.get("text").text().unwrap_or_default();
-                self.lineage
-                    .get_or_insert_with(|| Key::of(&*text).and(created.to_le_bytes()));
+                self.begin_lineage(part, message);
                 say(Voice::Prompt, part, Some(self.key(message)), out);
             }
             Author::User => say(Voice::Injected, part, None, out),
@@ -277,7 +318,7 @@ pub fn image(file: &Fields<'_>) -> Option<Image> {
         .get("mime")
         .string()
         .filter(|mime| mime.starts_with("image/"))?;
-    let url = file.get("url").text()?;
+    let url = file.any(&["url", "uri", "data"]).text()?;
     let data = url.split_once(";base64,").map_or(&*url, |(_, data)| data);
     Some(Image {
         media_type: Some(media_type),
@@ -297,7 +338,7 @@ fn compaction(part: &Fields<'_>) -> Compaction {
     }
 }
 
-fn usage(tokens: Raw<'_>) -> Option<Usage> {
+pub fn usage(tokens: Raw<'_>) -> Option<Usage> {
     let tokens = tokens.fields();
     let cache = tokens.get("cache").fields();
     let count = |value: Raw<'_>| value.count().unwrap_or(0);
@@ -309,24 +350,28 @@ fn usage(tokens: Raw<'_>) -> Option<Usage> {
     })
 }
 
-fn api_error(error: Raw<'_>) -> ApiError {
+pub fn api_error(error: Raw<'_>) -> ApiError {
     let error = error.fields();
-    let data = error.get("data").fields();
+    let data = error.get("data").parse().unwrap_or_else(|| error.clone());
+    let words = data.get("message").string();
     ApiError {
-        message: data
-            .get("message")
-            .string()
+        message: words
             .or_else(|| error.get("name").string())
             .unwrap_or_default(),
-        status: data.get("statusCode").parse(),
+        status: data.any(&["statusCode", "status"]).parse(),
     }
 }
 
 fn fail(error: Raw<'_>, out: &mut Facts) {
     let details = api_error(error);
-    let end = match error.fields().get("name").text().as_deref() {
-        Some("MessageAbortedError") => TurnEnd::Interrupted,
-        Some("APIError" | "ProviderAuthError" | "ContextOverflowError") => {
+    let kind = error
+        .fields()
+        .any(&["name", "type"])
+        .text()
+        .unwrap_or_default();
+    let end = match kind.split('.').next() {
+        Some("MessageAbortedError" | "aborted") => TurnEnd::Interrupted,
+        Some("APIError" | "ProviderAuthError" | "ContextOverflowError" | "provider") => {
             out.push(Fact::ApiError(details.clone()));
             TurnEnd::Failed(details.message)
         }

@@ -222,3 +222,49 @@ fn variables_move_the_database() {
     );
     assert_eq!(found(&[("OPENCODE_DB", "/x.db")]), Path::new("/x.db"));
 }
+
+#[test]
+fn a_migrated_session_gains_only_what_version_2_added() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("opencode.db");
+    let tables = r#"CREATE TABLE session_v2 (id, project_id, time_created);
+        CREATE TABLE session_message (id, session_id, type, seq, data);
+        INSERT INTO session_v2 VALUES ('ses_a', 'p', 1), ('ses_new', 'p', 4);
+        INSERT INTO session_message VALUES ('n', 'ses_a', 'user', 2, '{"text":"more"}'),
+            ('m', 'ses_a', 'user', 1, '{"text":"hi"}');"#;
+    live_database(&path).execute_batch(tables).unwrap();
+    let sessions = read_database(&path).unwrap();
+    assert_eq!(sessions.len(), 4);
+    let added = [r#"{"text":"more","id":"n","type":"user"}"#];
+    assert_eq!(sessions[0].records[4..], added);
+}
+
+#[test]
+fn a_whole_message_that_is_saved_again_gives_each_result_once() {
+    let shell = |state: Value| json!({"type": "tool", "id": "t", "name": "shell", "state": state});
+    let text = json!([{"type": "text", "text": "boom"}]);
+    let failed = shell(
+        json!({"status": "completed", "input": {"command": "make"}, "content": text, "metadata": {"exit": 2}}),
+    );
+    let refused = shell(
+        json!({"status": "error", "error": {"type": "permission.rejected", "message": "No"}}),
+    );
+    let messages = json!([
+        {"id": "msg_1", "type": "user", "text": "Go"},
+        {"id": "msg_2", "type": "assistant", "content": [failed]},
+        {"id": "msg_2", "type": "assistant", "content": [failed, refused], "finish": "stop", "tokens": {"input": 9}},
+        {"id": "msg_3", "type": "idle", "outcome": "succeeded"},
+    ]);
+    let export = json!({"info": {"id": "ses_1", "time": {}}, "messages": messages});
+    let reading = Reading::of(&SESSIONS, export.to_string());
+    let story = [
+        "Prompt: Go",
+        "call shell",
+        "result failed",
+        "call shell",
+        "result denied",
+        "Completed",
+    ];
+    assert_eq!(reading.story(), story);
+    assert_eq!(reading.tokens(), [9, 0, 0]);
+}

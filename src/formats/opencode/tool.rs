@@ -25,8 +25,23 @@ pub struct Turn {
 }
 
 impl Turn {
-    pub fn begin_message(&mut self, info: &Fields<'_>) {
+    /// Takes the folder that a session's header or a later move gives, and returns it.
+    pub fn move_to(&mut self, place: &Fields<'_>) -> Option<String> {
+        let located = place.get("location").fields().get("directory").string();
+        let cwd = located.or_else(|| place.get("directory").string())?;
+        let depth = place.any(&["subpath", "path"]).text().unwrap_or_default();
+        let up = "../".repeat(depth.split_terminator(['/', '\\']).count());
+        self.root = Some(path::resolve(Some(&cwd), &up));
+        self.cwd = Some(cwd);
+        self.cwd.clone()
+    }
+
+    pub fn begin_step(&mut self) {
         self.edited.clear();
+    }
+
+    pub fn begin_message(&mut self, info: &Fields<'_>) {
+        self.begin_step();
         if info.has("path") {
             let folders = info.get("path").fields();
             (self.cwd, self.root) = (folders.get("cwd").string(), folders.get("root").string());
@@ -41,50 +56,74 @@ impl Turn {
         }
     }
 
-    pub fn tool(&mut self, part: &Fields<'_>, message: Key, out: &mut Facts) {
+    /// Says whether the call has ended.
+    pub fn tool(&mut self, part: &Fields<'_>, message: Key, out: &mut Facts) -> bool {
         let state = part.get("state").fields();
         let metadata = state.get("metadata").fields();
-        let time = state.get("time").fields();
-        let (start, end) = (time.get("start").time(), time.get("end").time());
+        // The stream of version 2 wraps the tool's own.
+        let metadata = metadata.get("metadata").parse().unwrap_or(metadata);
+        let time = state
+            .get("time")
+            .parse()
+            .unwrap_or_else(|| part.get("time").fields());
+        let [start, end] =
+            [["start", "created"], ["end", "completed"]].map(|it| time.any(&it).time());
+        if state.get("status").text().as_deref() == Some("streaming") {
+            return false;
+        }
         let mut call = tools::call(
             part.any(&["callID", "id"]).id().unwrap_or_default(),
-            part.get("tool").string().unwrap_or_default(),
+            part.any(&["tool", "name"]).string().unwrap_or_default(),
             state.get("input").json(),
         );
         call.key = Some(message.and(&call.id));
         out.time = start.or(out.time);
         out.push(Fact::ToolCall(call.clone()));
         if let (Action::Delegate { task }, Some(id)) =
-            (&call.action, metadata.get("sessionId").id())
+            (&call.action, metadata.any(&["sessionId", "sessionID"]).id())
         {
             out.push(Fact::Subagent(Subagent {
                 id,
                 call: Some(call.id.clone()),
                 task: Some(task.clone()),
-                name: state.get("input").fields().get("subagent_type").string(),
+                name: state
+                    .get("input")
+                    .fields()
+                    .any(&["subagent_type", "agent"])
+                    .string(),
             }));
         }
-        let output = state.any(&["output", "error"]).string().unwrap_or_default();
+        let (content, error) = (state.get("content").items(), state.get("error").fields());
+        let texts = content
+            .iter()
+            .filter_map(|it| it.fields().get("text").string());
+        let texts = Vec::from_iter(error.get("message").string().into_iter().chain(texts));
+        let output = state.any(&["output", "error"]).string();
+        let output = output.unwrap_or_else(|| texts.join("\n"));
         let status = match state.get("status").text().as_deref() {
             Some("completed") => ToolStatus::Ok,
-            Some("error") => failure(&output),
-            _ => return,
+            Some("error") => failure(&output, &error.get("type").text().unwrap_or_default()),
+            _ => return false,
         };
         let mut result = ToolResult::new(&call.id, output, status);
         let attachments = state.get("attachments").items();
         result.images = attachments
             .into_iter()
+            .chain(content)
             .filter_map(|file| image(&file.fields()))
             .collect();
         result.duration_ms = start.and_then(|start| end?.since(start));
         if status == ToolStatus::Ok {
             self.complete(&call, &metadata, &mut result);
+            // A further text is the harness's.
+            result.printed.take_if(|_| texts.len() > 1);
         }
         out.time = end.or(out.time);
         out.push(Fact::ToolResult(result));
         if let Some(change) = tools::plan_change(&call).filter(|_| status == ToolStatus::Ok) {
             out.push(Fact::Plan(change));
         }
+        true
     }
 
     fn complete(&mut self, call: &ToolCall, metadata: &Fields<'_>, result: &mut ToolResult) {
@@ -100,7 +139,8 @@ impl Turn {
                 result.printed = is_verbatim.then(|| result.output.clone());
             }
             Action::Read { path }
-                if !result.output.contains("<type>directory</type>\n<entries>") =>
+                if !result.output.contains("<type>directory</type>\n<entries>")
+                    && !result.output.starts_with("Read directory") =>
             {
                 result
                     .files
@@ -153,6 +193,7 @@ impl Turn {
             .into_iter()
             .filter_map(Raw::string)
         {
+            let path = path::resolve(self.root.as_deref(), &path);
             let before = self.take_original(&path);
             if !self.edited.iter().any(|name| name == file_name(&path)) {
                 let reason = "it changed during this step, but not by one of its edits".to_owned();
@@ -219,11 +260,14 @@ fn numbered_line(line: &str) -> Option<(usize, &str)> {
     Some((number.parse().ok()?, text.strip_prefix(' ')?))
 }
 
-fn failure(error: &str) -> ToolStatus {
+fn failure(error: &str, kind: &str) -> ToolStatus {
     let error = error.trim_start_matches("Error: ");
-    if tools::is_refusal(error) {
+    let of_tool = error.strip_prefix("Permission denied: ");
+    let is_by_rule =
+        of_tool.is_some_and(|name| name.bytes().all(|it| it.is_ascii_lowercase() || it == b'_'));
+    if kind.starts_with("permission") || is_by_rule || tools::is_refusal(error) {
         ToolStatus::Denied
-    } else if error.starts_with("Tool execution aborted") {
+    } else if kind == "aborted" || error.starts_with("Tool execution aborted") {
         ToolStatus::Interrupted
     } else {
         ToolStatus::Failed

@@ -1,34 +1,19 @@
-//! The model calls and tool calls of one scope. Tool calls are counted from their own spans; the
-//! model's messages fill in what those spans leave out.
+//! The prompts and model calls of one scope.
 
 use serde::{Deserialize, Serialize};
 
-use super::content;
 use super::document::{self, Below};
-use super::span::{Kind, Span, structured};
-use crate::formats::history::{History, Reading, keep_last, outcome};
-use crate::formats::provider::{self, first};
-use crate::formats::{Facts, tools};
+use super::span::{Kind, Span};
+use super::tool_calls::ToolCalls;
+use super::{Frame, content};
+use crate::formats::history::{History, Reading, keep_last};
+use crate::formats::{Facts, Recent, provider};
 use crate::model::{
-    ApiError, Evidence, Fact, Json, Key, ModelCall, Part, Request, Spend, Text, ToolResult,
-    ToolStatus, Voice,
+    ApiError, Evidence, Fact, Key, ModelCall, Part, Request, Spend, Text, Usage, Voice,
 };
 
-pub const TOOL_NAME: &[&str] = &["gen_ai.tool.name", "tool.name", "traceloop.entity.name"];
-const TOOL_INPUT: &[&str] = &[
-    "gen_ai.tool.call.arguments",
-    "gcp.vertex.agent.tool_call_args",
-    "tool_arguments",
-    "traceloop.entity.input",
-    "input.value",
-];
-const TOOL_OUTPUT: &[&str] = &[
-    "gen_ai.tool.call.result",
-    "gcp.vertex.agent.tool_response",
-    "tool_response",
-    "traceloop.entity.output",
-    "output.value",
-];
+/// Shorter ids are a gateway's or a mock's counter, and recur in other runs.
+const UNIQUE_ID_LENGTH: usize = 20;
 const MAX_RECENT: usize = 128;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -38,12 +23,9 @@ pub struct Conversation {
     latest: Option<(Key, u64, Key)>,
     /// The record of a model span whose messages the one within it lacks.
     wrapper: Option<String>,
-    /// The id, name and input of calls that the model asked for and no span has shown yet.
-    asked: Vec<(String, String, Json)>,
-    /// Results whose spans did not hold the output.
-    silent: Vec<ToolResult>,
-    /// Call ids, and the span that has each.
-    ids: Vec<(Key, Key)>,
+    pub tools: ToolCalls,
+    /// The latest model spans by the id of their response.
+    responses: Recent<Key, Answered>,
     /// Spans that were counted as model calls.
     counted: Vec<Key>,
 }
@@ -60,82 +42,18 @@ impl Conversation {
             // Our own export gives every prompt a turn, so a turn without one has none.
             return span.text(&["agentdbg.turn.end"]).is_some();
         };
-        let key = Some(span.key());
-        self.history.prompt(
-            Text {
-                id: key,
-                key,
-                ..Text::new(Voice::Prompt, task)
-            },
-            out,
-        );
+        self.say(task, span, out);
         true
     }
 
-    /// Gives the call and its result, and returns their id.
-    pub fn tool(&mut self, span: &Span, out: &mut Facts) -> String {
-        let name = span
-            .text(TOOL_NAME)
-            .unwrap_or(span.name.trim_start_matches("execute_tool "));
-        let given = span.text(&["gen_ai.tool.call.id", "tool.id", "tool_call.id"]);
-        let place = self
-            .asked
-            .iter()
-            .position(|(id, asked, _)| given.map_or(asked == name, |given| given == id));
-        let (asked_id, asked_input) = place
-            .map(|place| self.asked.remove(place))
-            .map(|(id, _, input)| (id, input))
-            .unzip();
-        let id = self.unique(given.or(asked_id.as_deref()).unwrap_or_default(), span);
-        let input = first(&span.attributes, TOOL_INPUT).map(|input| Json::of(&structured(input)));
-        let mut call = tools::call(&id, name, input.or(asked_input).unwrap_or_default());
-        call.key = Some(span.key());
-        let action = span
-            .text(&["agentdbg.tool.action"])
-            .and_then(|json| serde_json::from_str(json).ok());
-        call.action = action.unwrap_or(call.action);
-
-        let output = first(&span.attributes, TOOL_OUTPUT).map(|output| {
-            output
-                .as_str()
-                .map_or_else(|| output.to_string(), str::to_owned)
-        });
-        let shown = output
-            .as_deref()
-            .or(span.error.as_deref())
-            .unwrap_or_default();
-        let mut result = outcome::result(Some(&call), &id, shown, Some(span.error.is_some()));
-        result.duration_ms = span.duration_ms();
-        result.exit_code = span.attributes["process.exit.code"]
-            .as_i64()
-            .or(result.exit_code);
-        let stated = &span.attributes["agentdbg.tool.status"];
-        result.status = ToolStatus::deserialize(stated).unwrap_or(result.status);
-        outcome::push_call(call, out);
-        if stated != "unanswered" {
-            if output.is_none() {
-                self.silent.push(result.clone());
-                keep_last(&mut self.silent, MAX_RECENT);
-            }
-            out.time = span.ended();
-            out.push(Fact::ToolResult(result));
-        }
-        id
-    }
-
-    /// Scripted models and some providers use a call id again.
-    fn unique(&mut self, id: &str, span: &Span) -> String {
-        let key = Key::of(id);
-        match self.ids.iter().find(|(taken, _)| *taken == key) {
-            _ if id.is_empty() => span.id.clone(),
-            Some((_, owner)) if *owner != span.key() => format!("{id}#{}", span.id),
-            Some(_) => id.to_owned(),
-            None => {
-                self.ids.push((key, span.key()));
-                keep_last(&mut self.ids, MAX_RECENT);
-                id.to_owned()
-            }
-        }
+    pub fn say(&mut self, prompt: String, span: &Span, out: &mut Facts) {
+        let key = Some(span.key());
+        let text = Text {
+            id: key,
+            key,
+            ..Text::new(Voice::Prompt, prompt)
+        };
+        self.history.prompt(text, out);
     }
 
     /// Only the deepest spans with usage count: agents and stacked instrumentations repeat it.
@@ -144,7 +62,7 @@ impl Conversation {
         record: &str,
         span: &Span,
         below: &Below,
-        prompted: bool,
+        frame: &Frame,
         out: &mut Facts,
     ) {
         let (key, usage) = (span.key(), span.usage());
@@ -168,14 +86,14 @@ impl Conversation {
                 cost: span.cost(),
                 ..Spend::default()
             })),
-            _ if is_call => self.model_call(span, prompted, out),
+            _ if is_call => self.model_call(span, frame, out),
             // All that is known of this span's model calls, unless a later save brings their spans.
-            Some(_) => self.open_call(span, out),
+            Some(_) => self.open_call(key, span, out),
             None => {}
         }
     }
 
-    fn model_call(&mut self, span: &Span, prompted: bool, out: &mut Facts) {
+    fn model_call(&mut self, span: &Span, frame: &Frame, out: &mut Facts) {
         let wrapper = self
             .wrapper
             .take()
@@ -185,6 +103,11 @@ impl Conversation {
             .filter(|outer| outer.trace == span.trace && outer.end >= span.start);
         let source = wrapper.as_ref().unwrap_or(span);
         let (mut request, parts) = (content::request(source), content::response(source));
+        let twin = self.twin(span, request.is_some() || !parts.is_empty());
+        let call = twin.map_or(span.key(), |twin| twin.call);
+        if twin.is_some_and(|twin| twin.has_messages) {
+            return self.open_call(call, span, out);
+        }
         let known = request
             .as_ref()
             .is_some_and(|request| self.history.knows(request));
@@ -195,14 +118,15 @@ impl Conversation {
             continues: span.attributes["agentdbg.input.incremental"] == true
                 || request.as_ref().is_some_and(starts_with_result),
             // Within one trace, a conversation begun afresh is the application's doing.
-            prompts: !prompted && (known || !self.has_called_in(&span.trace)),
+            prompts: !frame.prompted
+                && (known || twin.is_some() || !self.has_called_in(&span.trace)),
             results: None,
         };
         // A later request has told all that a late one of its conversation holds.
         let is_news = !(late && known);
         if let Some(request) = request.as_mut() {
             if is_news {
-                self.fill_outputs(request, out);
+                self.tools.results_in(request, out);
                 self.history.request(request, reading, out);
             }
             if reading.continues {
@@ -217,15 +141,12 @@ impl Conversation {
         }
         out.time = span.ended();
         if span.error.is_none() || span.usage().is_some() || !parts.is_empty() {
-            self.open_call(span, out);
+            self.open_call(call, span, out);
             if let Some(request) = request {
-                out.push(Fact::Request {
-                    call: span.key(),
-                    request,
-                });
+                out.push(Fact::Request { call, request });
             }
             if is_news {
-                self.history.reply(span.key(), &parts, reading, out);
+                self.history.reply(call, &parts, reading, out);
             }
         }
         if let Some(message) = span.error.clone() {
@@ -234,55 +155,72 @@ impl Conversation {
                 .and_then(|code| code.try_into().ok());
             out.push(Fact::ApiError(ApiError { message, status }));
         }
-        self.note_asked(parts, out);
+        summarise(&parts, out);
+        if is_news {
+            self.tools.asked(parts, span, frame.has_tools, out);
+        }
     }
 
-    fn open_call(&mut self, span: &Span, out: &mut Facts) {
+    fn open_call(&mut self, call: Key, span: &Span, out: &mut Facts) {
         self.counted.push(span.key());
         keep_last(&mut self.counted, MAX_RECENT);
         out.push(Fact::ModelCall(ModelCall {
-            key: Some(span.key()),
+            key: Some(response_key(span)),
             model: span.model(),
             usage: span.usage(),
             cost: span.cost(),
             stop_reason: content::stop_reason(span),
             duration_ms: span.duration_ms(),
-            ..ModelCall::new(span.key())
+            ..ModelCall::new(call)
         }));
     }
 
-    fn note_asked(&mut self, parts: Vec<Part>, out: &mut Facts) {
-        let mut said = provider::text_of(&parts);
-        self.asked.clear();
-        for part in parts {
-            if let Part::ToolCall { id, name, input } = part {
-                said.push_str(&format!(" → {name}"));
-                self.asked.push((id, name, input));
-            }
-        }
-        if let Some(summary) = out.label.summary.clone().filter(|_| !said.is_empty()) {
-            out.summary(&format!("{summary}: {said}"));
+    /// Two instrumentations may each write a span for one response. Gives what is known of the other.
+    fn twin(&mut self, span: &Span, has_messages: bool) -> Option<Answered> {
+        let id = Key::of(span.text(&["gen_ai.response.id"])?);
+        let own = Answered {
+            call: span.key(),
+            name: Key::of(&span.name),
+            during: (span.start, span.end),
+            has_messages,
+        };
+        // A scripted model may give all its responses one id.
+        let is_twin = |other: &Answered| {
+            let overlaps = other.during.0 < span.end && span.start < other.during.1;
+            other.call != own.call && (overlaps || other.name != own.name)
+        };
+        let twin = self.responses.take(&id).filter(is_twin);
+        self.responses.put(id, twin.unwrap_or(own));
+        twin
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Answered {
+    call: Key,
+    name: Key,
+    during: (u64, u64),
+    has_messages: bool,
+}
+
+/// The same for the spans of one response, even in two traces.
+fn response_key(span: &Span) -> Key {
+    let id = span
+        .text(&["gen_ai.response.id"])
+        .filter(|id| id.len() >= UNIQUE_ID_LENGTH);
+    let tokens = span.usage().map_or(0, Usage::total);
+    id.map_or(span.key(), |id| Key::of(id).and(tokens.to_le_bytes()))
+}
+
+fn summarise(parts: &[Part], out: &mut Facts) {
+    let mut said = provider::text_of(parts);
+    for part in parts {
+        if let Part::ToolCall { name, .. } = part {
+            said.push_str(&format!(" → {name}"));
         }
     }
-
-    /// A result in the request completes its span's, or stands alone if its call had no span.
-    fn fill_outputs(&mut self, request: &Request, out: &mut Facts) {
-        for part in request.messages.iter().flat_map(|message| &message.parts) {
-            let Part::ToolResult { id, output, .. } = part else {
-                continue;
-            };
-            if let Some(place) = self.silent.iter().position(|result| result.id == *id) {
-                let result = self.silent.remove(place);
-                out.push(Fact::ToolResult(ToolResult {
-                    output: output.clone(),
-                    ..result
-                }));
-            } else if let Some(place) = self.asked.iter().position(|(asked, ..)| asked == id) {
-                let (_, name, input) = self.asked.remove(place);
-                let text = format!("{name}({}) returned: {output}", input.as_str());
-                out.push(Fact::Text(Text::new(Voice::Injected, text)));
-            }
-        }
+    if let Some(summary) = out.label.summary.clone().filter(|_| !said.is_empty()) {
+        out.summary(&format!("{summary}: {said}"));
     }
 }
 

@@ -46,9 +46,9 @@ pub fn response(span: &Span) -> Vec<Part> {
         ))
     };
     let adk = || {
-        Some(gemini(
-            field(span, "gcp.vertex.agent.llm_response")?.get("content")?,
-        ))
+        field(span, "gcp.vertex.agent.llm_response")?
+            .get("content")
+            .cloned()
     };
     let whole = || Some(field(span, "gen_ai.completion")?.get(0)?.clone());
     let reply = current()
@@ -255,30 +255,10 @@ fn with_lists(value: Value) -> Value {
 
 fn adk_request(body: &Value) -> Option<Request> {
     let contents = body["contents"].as_array()?;
-    let mut request = provider::request_of(
-        contents
-            .iter()
-            .map(|content| provider::message(&gemini(content)))
-            .collect(),
-    );
+    let mut request = provider::request_of(contents.iter().map(provider::message).collect());
     request.system = body["config"]["system_instruction"]
         .as_str()
         .map(str::to_owned);
     request.tools = body["config"].get("tools").map(provider::tools);
     Some(request)
-}
-
-/// Google's content, with parts as the GenAI conventions name them.
-fn gemini(content: &Value) -> Value {
-    let part = |part: &Value| match (&part["function_call"], &part["function_response"]) {
-        (call @ Value::Object(_), _) => {
-            json!({"type": "tool_call", "id": call["id"], "name": call["name"], "arguments": call["args"]})
-        }
-        (_, result @ Value::Object(_)) => {
-            json!({"type": "tool_call_response", "id": result["id"], "response": result["response"]})
-        }
-        _ if part["thought"] == true => json!({"type": "reasoning", "content": part["text"]}),
-        _ => part.clone(),
-    };
-    json!({"role": content["role"], "parts": elements(&content["parts"]).iter().map(part).collect::<Value>()})
 }

@@ -5,11 +5,13 @@
 
 mod calls;
 mod content;
+mod dialect;
 mod document;
 mod order;
 mod span;
 #[cfg(test)]
 mod tests;
+mod tool_calls;
 
 use std::collections::BTreeMap;
 
@@ -18,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use self::calls::Conversation;
 use self::document::Below;
 use self::span::{Kind, Span};
+use self::tool_calls::Endings;
 use super::{Facts, Format, Reader, Shape, Writing};
 use crate::model::{About, Category, Fact, Key, Scope, Subagent, Text, Time, TurnEnd, Voice};
 
@@ -36,6 +39,7 @@ struct Otlp {
     conversations: BTreeMap<Scope, Conversation>,
     /// The trace and start of the latest span of the application.
     latest: Option<(Key, u64)>,
+    endings: Endings,
     named: bool,
     model: Option<String>,
 }
@@ -48,6 +52,8 @@ struct Frame {
     in_turn: bool,
     /// That span gave the prompt.
     prompted: bool,
+    /// An enclosing span has spans of tool calls within it.
+    has_tools: bool,
     /// The name of the nearest agent.
     agent: Option<String>,
 }
@@ -88,6 +94,9 @@ impl Reader for Otlp {
             self.application_span(record, &span, &below, &mut frame, out);
         }
         let own_scope = out.scope.clone();
+        if let Some(status) = dialect::outcome_of_parent(&span) {
+            self.endings.tell(&span, status, out);
+        }
         while let Some(place) = self.turns.iter().rposition(|turn| turn.after == span.id) {
             self.turns.remove(place).close(out);
         }
@@ -126,14 +135,18 @@ impl Otlp {
         if starts_turn && !(late && below.content) {
             frame.prompted = conversation.prompt(span, out);
         }
+        if let Some(words) = span.owned(&[dialect::PROMPT]) {
+            conversation.say(words, span, out);
+        }
+        frame.has_tools |= below.tool;
         if kind == Kind::Tool {
-            let call = conversation.tool(span, out);
+            let call = conversation.tools.span(span, &mut self.endings, out);
             if below.model && !is_stated {
                 *frame = Frame {
                     scope: Scope::agent(&span.id),
                     ..Frame::default()
                 };
-                let name = span.owned(calls::TOOL_NAME);
+                let name = span.owned(tool_calls::TOOL_NAME);
                 out.push(Fact::Subagent(Subagent {
                     id: span.id.clone(),
                     call: Some(call),
@@ -142,7 +155,7 @@ impl Otlp {
                 }));
             }
         }
-        conversation.usage(record, span, below, frame.prompted, out);
+        conversation.usage(record, span, below, frame, out);
         if starts_turn {
             self.hold_end(span, below, late, out);
         }
@@ -224,7 +237,7 @@ impl Otlp {
         }
         if let Some(model) = span
             .model()
-            .filter(|_| matches!(kind, Kind::Model | Kind::Agent))
+            .filter(|_| matches!(kind, Kind::Model | Kind::Agent) || span.is_prompt())
             && self.model.replace(model.clone()).as_ref() != Some(&model)
         {
             about.model = Some(model);

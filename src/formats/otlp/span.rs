@@ -67,7 +67,7 @@ impl Span {
             .chain(logs)
             .map(event)
             .collect();
-        Self {
+        let mut read = Self {
             trace,
             id,
             parent: string(span, &["parentSpanId", "parent_span_id"])
@@ -79,7 +79,9 @@ impl Span {
             error: error(&span["status"], all.get("error.type"), &events),
             attributes: all.into(),
             events,
-        }
+        };
+        super::dialect::translate(&mut read);
+        read
     }
 
     /// Unique across runs.
@@ -142,6 +144,10 @@ impl Span {
             None if self.model().is_some() => Kind::Model,
             None => Kind::Other,
         }
+    }
+
+    pub fn is_prompt(&self) -> bool {
+        self.attributes["gen_ai.operation.name"] == "user_prompt"
     }
 
     pub fn is_embedding(&self) -> bool {

@@ -3,6 +3,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::formats::reader::{outline, read_all};
 use crate::formats::recognise::sort_in_memory;
+use crate::formats::recognise::testing::Reading;
 
 /// A span that lasts from second `start` to second `end`.
 fn span(id: &str, parent: &str, (start, end): (u64, u64), attributes: Value) -> Value {
@@ -145,4 +146,67 @@ fn a_circle_of_parents_ends() {
         span("c", "", (3, 4), chat),
     ];
     assert_eq!(steps(&spans, &[]).last().unwrap(), "model None");
+}
+
+fn named(name: &str, mut span: Value) -> Value {
+    span["name"] = name.into();
+    span
+}
+
+#[test]
+fn each_producers_way_to_write_a_failed_command_is_read() {
+    let make = json!({"command": "make"});
+    let (failed, gemini) = ("Exit code: 2", json!({"name": "bash", "args": make}));
+    let answer = json!({"functionResponse": {"response": {"output": failed}}});
+    let mut codex = span("t", "", (1, 2), json!({}));
+    let done = json!({"tool_name": "bash", "arguments": make, "output": failed, "success": "true"});
+    codex["events"] = json!([span("codex.tool_result", "", (2, 2), done)]);
+    let mut claude = named(
+        "claude_code.tool.execution",
+        span("e", "t", (1, 2), json!({})),
+    );
+    claude["status"] = json!({"code": 2, "message": failed});
+    let asked = json!({"role": "model", "parts": [{"functionCall": gemini}]});
+    let told = json!({"role": "user", "parts": [answer]});
+    #[rustfmt::skip]
+    let producers = [
+        vec![codex],
+        vec![span("t", "", (1, 2), json!({"ai.operationId": "ai.toolCall", "ai.toolCall.name": "bash",
+            "ai.toolCall.args": make, "ai.toolCall.result": json!(failed).to_string()}))],
+        vec![span("t", "", (1, 2), json!({"gen_ai.operation.name": "tool_call", "gen_ai.input.messages": gemini,
+            "gen_ai.output.messages": {"status": "success", "response": {"responseParts": [answer]}}}))],
+        vec![claude, named("claude_code.tool", span("t", "", (1, 2), json!({"tool_name": "bash", "full_command": "make"})))],
+        vec![
+            span("m", "", (1, 2), json!({"gen_ai.operation.name": "chat", "gen_ai.output.messages": [asked]})),
+            span("n", "", (3, 4), json!({"gen_ai.operation.name": "chat", "gen_ai.input.messages": [asked, told]})),
+        ],
+    ];
+    for spans in producers {
+        let mut found = steps(&spans, &[]);
+        found.retain(|step| !step.starts_with("model") && !step.starts_with("unknown"));
+        assert_eq!(
+            found,
+            [r#"call bash {"command":"make"}"#, "failed Exit code: 2"],
+            "{spans:?}"
+        );
+    }
+}
+
+#[test]
+fn two_spans_of_one_response_are_one_model_call() {
+    let chat = json!({"gen_ai.operation.name": "chat", "gen_ai.response.id": "r"});
+    let calls = |second| {
+        let spans = [
+            span("a", "", (1, 3), chat.clone()),
+            named("a", span("b", "", second, chat.clone())),
+        ];
+        let file = json!({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]});
+        let facts = Reading::of(&FORMATS[0], file.to_string()).facts.into_iter();
+        let ids = facts.filter_map(|fact| match fact {
+            Fact::ModelCall(call) => Some(call.id),
+            _ => None,
+        });
+        ids.collect::<std::collections::BTreeSet<_>>().len()
+    };
+    assert_eq!([calls((2, 3)), calls((4, 5))], [1, 2]);
 }

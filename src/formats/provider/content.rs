@@ -61,6 +61,14 @@ pub fn text(content: &Value) -> String {
 fn block(block: &Value) -> Vec<Part> {
     let words = |keys| first(block, keys).map(text).unwrap_or_default();
     match block["type"].as_str().unwrap_or_default() {
+        // Google's parts have no type.
+        "" if block["thought"] == true => reasoning(words(&["text"])),
+        "" if let Some(call) = first(block, &["functionCall", "function_call"]) => {
+            vec![tool_call(call)]
+        }
+        "" if let Some(result) = first(block, &["functionResponse", "function_response"]) => {
+            tool_result(result)
+        }
         "text" | "input_text" | "output_text" | "summary_text" | "reasoning_text" | "refusal" => {
             first(block, &["text", "content", "refusal"]).map_or_else(Vec::new, parts)
         }
@@ -142,8 +150,14 @@ fn tool_result(result: &Value) -> Vec<Part> {
     let mut images = Vec::new();
     if let Some(content) = first(result, &["content", "output", "response", "result"]) {
         let is_block = |block: &Value| block["type"].is_string();
-        if content["type"] == "advisor_result" {
-            lines.push(text(&content["text"]));
+        // The advisor, the AI SDK and Google each wrap a text in an object.
+        let wrapped = match content.as_object().map_or(0, serde_json::Map::len) {
+            1 => string(content, &["output"]),
+            2 if content["type"].is_string() => string(content, &["text", "value"]),
+            _ => None,
+        };
+        if let Some(words) = wrapped {
+            lines.push(words.to_owned());
         } else if content.is_string()
             || content
                 .as_array()
@@ -163,6 +177,9 @@ fn tool_result(result: &Value) -> Vec<Part> {
     }
     // Anthropic's API has an error flag, so there its absence means success.
     let flag = first(result, &["is_error", "isError"]).and_then(Value::as_bool);
+    let kind = result["output"]["type"].as_str().unwrap_or_default();
+    let is_error = kind.starts_with("error-") || first(&result["response"], &["error"]).is_some();
+    let flag = flag.or(is_error.then_some(true));
     let result = Part::ToolResult {
         id: id.unwrap_or_default().to_owned(),
         output: lines.join("\n"),

@@ -59,16 +59,18 @@ const BINDINGS: &[(Tie, Takes, &str)] = &[
     (Tie::Near, Takes::Quoted, r"(?:⟧(?::[\w&'\[\]<>|?., ]+)?[ \t]*(?::?=|:)[ \t]*(?:(?:new )?[\w.:\[\]<>!&]*[(\[{](?:\w+ ?[=:] ?)?)+|\()¶?[ \t]*"),
     // The value on the next line
     (Tie::Near, Takes::Any, r"⟧[ \t]*[:=][ \t]*(?:[|>][+-]?|\\|<<[~-]?'?\w+'?)?¶+(?:```\w*¶)?"),
+    // A row of CSV
+    (Tie::Near, Takes::Any, ","),
     // --name …, NAME '…', a cell of a table
     (Tie::Beside, Takes::Any, r"⟧(?:[ \t]+(?:[|│][ \t]+|\d |\\¶)?|[ \t]*(?:->|→)[ \t]*)"),
     // The name for something is …
-    (Tie::Near, Takes::Any, r"⟧(?: \([^()\n]*\)| (?:for|of|to|on|in)(?: [^\s:=]+){1,4}?)?(?::|(?: (?:is|was|to|as|now|be|will|has|been|set|changed|reset))+:?)[ \t]+"),
+    (Tie::Near, Takes::Any, r"⟧(?: \d| \([^()\n]*\)|(?: is \w+)? (?:for|of|to|on|in)(?: [^\s:=]+){1,4}?)?(?::|(?: (?:is|was|to|as|now|be|will|has|been|set|changed|reset))+:?)[ \t]+"),
 ];
 
 /// Where the word that says secret may be.
 pub fn stems() -> &'static Regex {
     regex!(
-        "(?i:pass|pw|secret|token|key|cred|auth|bearer|jwt|psk|mnemonic|phrase|salt|pepper|totp|sess(?:ion)?id|hmac|cookie|dockerconfig)|(?:_PAT|_pat|Pat)\\b"
+        "(?i:pass|pw|kennwort|secret|token|key|cred|auth|bearer|jwt|psk|mnemonic|phrase|salt|pepper|totp|sess(?:ion)?id|hmac|cookie|dockerconfig)|(?:_PAT|_pat|Pat)\\b"
     )
 }
 

@@ -13,7 +13,7 @@ pub enum Least {
     Dense,
     /// Twelve characters that are no words
     Random,
-    /// Twenty
+    /// Sixteen, and random
     Long,
 }
 
@@ -39,7 +39,8 @@ const NOUNS: &str = "password passwords passwd passphrase pass pwd pw secret sec
 const COMMON: &str = "true false null none nil undefined empty unset set yes string str text number int integer \
     boolean bool bytes object any unknown varchar required optional missing present include omit same-origin write read \
     inherit default enabled disabled auto always never prompt plain basic input field error await async this self \
-    user username admin root guest postgres mysql redis x-oauth-basic bcrypt scrypt";
+    user username admin root guest postgres mysql redis x-oauth-basic bcrypt scrypt \
+    abc123 show hide reset confirm";
 const STOP_WORDS: &str = "the a an is are was be been must should can cannot will not no and or of to in on at if \
     it this that with from please do does has have";
 
@@ -62,7 +63,7 @@ pub fn is_secret(value: &str, least: Least) -> bool {
         Least::Mixed => (is_mixed && value.len() >= 6) || is_random || value.len() >= 20,
         Least::Dense => is_dense && value.len() >= 6,
         Least::Random => is_dense && value.len() >= 12,
-        Least::Long => is_random && value.len() >= 20,
+        Least::Long => is_random && value.len() >= 16,
     }
 }
 
@@ -82,7 +83,8 @@ fn is_mixed(value: &str) -> bool {
         r"|[ehpr]s(?:256|384|512)|(?:ed|x)25519|x509|pkcs\d+|u?int(?:8|16|32|64)|\b(?:v\d|s3|k8s|e2e|2fa|[iu](?:8|16|32|64))\b)",
     );
     let value = term.replace_all(value, "");
-    value.contains(char::is_alphabetic) && regex!(r"\d|\w[!@#$%^&*+~?]+\w").is_match(&value)
+    value.contains(char::is_alphabetic)
+        && regex!(r"\d|\w[!@#$%^&*+~?)]+\w|[a-z].*[A-Z].*[@#$%^&*]$").is_match(&value)
 }
 
 /// Whether much of it is neither words nor counting.
@@ -98,7 +100,7 @@ pub fn is_random(value: &str) -> bool {
         }
     }
     let has_digits = value.contains(|c: char| c.is_ascii_digit());
-    (has_digits && odd_pieces >= 3 && odd_pieces * 7 >= length)
+    (odd_pieces >= if has_digits { 3 } else { 4 } && odd_pieces * 7 >= length)
         || (odd_length * 2 > length && (odd_length >= 12 || (length >= 12 && odd_pieces > 1)))
 }
 
@@ -118,7 +120,9 @@ fn is_word(piece: &str) -> bool {
                     && piece
                         .split(is_vowel)
                         .all(|consonants| consonants.len() <= 5)
-                    && (capitals <= 1 || capitals == length || length - capitals > 3))
+                    && (capitals <= 1
+                        || capitals == length
+                        || (capitals > 2 && length - capitals > 3)))
         }
     }
 }
@@ -192,6 +196,7 @@ pub fn is_expression(value: &str) -> bool {
         let start = start.as_str();
         !regex!(r"^[\w-]+[?!]?$").is_match(start)
             && !is_random(start)
+            && !regex!(r"[)\]]\w").is_match(value)
             && (!is_random(value) || pieces(start).any(|piece| piece.len() > 3 && is_word(piece)))
     })
 }

@@ -3,7 +3,14 @@
 use super::literal::Least;
 use super::syntax::{is_among, pieces};
 
-const PASSWORDS: [&str; 4] = ["password", "passwd", "passphrase", "passcode"];
+const PASSWORDS: [&str; 6] = [
+    "password",
+    "passwd",
+    "passphrase",
+    "passcode",
+    "passwort",
+    "kennwort",
+];
 /// Before `key` or `token`, these make it one that grants access.
 const GRANTING: &str = "api access secret private priv account signing sign encryption encrypt decryption master \
     license licence subscription auth oauth refresh session security bot app application client consumer shared \

@@ -28,15 +28,10 @@ const SIGNS: &[(&str, &str)] = &[
     ("(?i:", "(?i-u:"),
 ];
 
-pub fn expand(source: &str) -> String {
-    let signs = SIGNS.iter();
-    signs.fold(source.to_owned(), |source, (sign, meaning)| {
-        source.replace(sign, meaning)
-    })
-}
-
 pub fn compile(source: &str) -> Regex {
-    Regex::new(&expand(source)).expect("the built-in patterns are valid")
+    let expand = |source: String, (sign, meaning): &(&str, &str)| source.replace(sign, meaning);
+    Regex::new(&SIGNS.iter().fold(source.to_owned(), expand))
+        .expect("the built-in patterns are valid")
 }
 
 /// A built-in expression, compiled when it is first used.

@@ -53,6 +53,7 @@ fn every_usual_way_to_write_a_secret_hides_all_of_it() {
         ('¢', "Xk9&mP2$vL!q"),
         ('¢', "Winter#Lake77"),
         ('¢', "teatime42"),
+        ('¢', "OuKcd(TDiD)FG"),
         ('¥', "marmalade"),
         ('¥', "r4Tz9Lq2Vx"),
     ];

@@ -16,6 +16,7 @@ mod index;
 mod ingest;
 mod live;
 mod model;
+mod net;
 mod query;
 mod records;
 mod redact;

@@ -39,6 +39,9 @@ pub struct Turn {
     pub usage: Option<Usage>,
     /// The turn's messages, tool calls and results included.
     pub transcript: Vec<Value>,
+    /// The fields of reasoning that came with the answer over Chat Completions, which later turns send back.
+    #[serde(default, skip_serializing_if = "serde_json::Map::is_empty")]
+    pub reasoning: serde_json::Map<String, Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

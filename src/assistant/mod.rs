@@ -1,5 +1,6 @@
 //! Letting a model investigate a run through tools that can only read.
 
+mod api;
 pub mod conversation;
 pub mod mcp;
 pub mod model;

@@ -3,132 +3,193 @@
 use std::io::Read;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use ureq::http::Uri;
 
-use crate::formats::provider::{self, Response};
-use crate::model::{Message, Part, Role, ToolSpec};
+use super::api::{Api, Prompt, Reply};
+use crate::model::provider_of;
+use crate::net;
 use crate::text::one_line;
 
 const ATTEMPTS: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
-const MAX_OUTPUT_TOKENS: u32 = 4096;
 const MAX_RESPONSE_BYTES: u64 = 32 << 20;
+/// Errors that look passing, by their status or because they end a stream, and are not.
+const LASTING: [&str; 3] = [
+    "insufficient_quota",
+    "context_length_exceeded",
+    "invalid_prompt",
+];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Provider {
-    /// Any server with OpenAI's Chat Completions
-    #[default]
+    /// OpenAI, or any server with its Chat Completions
     Openai,
     Anthropic,
 }
 
 impl Provider {
-    pub fn usual_url(self) -> &'static str {
+    fn usual_url(self) -> &'static str {
         match self {
             Self::Openai => "https://api.openai.com/v1",
             Self::Anthropic => "https://api.anthropic.com",
         }
     }
 
-    pub fn key_variable(self) -> &'static str {
+    fn key_variable(self) -> &'static str {
         match self {
             Self::Openai => "OPENAI_API_KEY",
             Self::Anthropic => "ANTHROPIC_API_KEY",
         }
     }
+
+    fn of_server(url: &Uri) -> Option<Self> {
+        match url.host()?.to_ascii_lowercase().as_str() {
+            "api.anthropic.com" => Some(Self::Anthropic),
+            host => (host == "api.openai.com" || host.ends_with(".api.openai.com"))
+                .then_some(Self::Openai),
+        }
+    }
+
+    /// A name with a slash is a reseller's, who has keys of their own.
+    fn of_model(name: &str) -> Option<Self> {
+        match provider_of(name).filter(|_| !name.contains('/'))? {
+            "openai" => Some(Self::Openai),
+            "anthropic" => Some(Self::Anthropic),
+            _ => None,
+        }
+    }
+}
+
+/// The user's choice of a model.
+pub struct Choice<'a> {
+    pub name: &'a str,
+    pub provider: Option<Provider>,
+    pub base_url: Option<&'a str>,
+    pub key_variable: Option<&'a str>,
+    pub max_output_tokens: u32,
+}
+
+impl<'a> Choice<'a> {
+    /// Where to send, in which API, and the variable whose key may go there.
+    fn route(&self) -> Result<(Uri, Api, Option<&'a str>)> {
+        let by_name = Provider::of_model(self.name);
+        let base = self.base_url.unwrap_or(
+            self.provider
+                .or(by_name)
+                .unwrap_or(Provider::Openai)
+                .usual_url(),
+        );
+        let url = net::url(base)
+            .context("the base URL is no HTTP URL; try one like http://localhost:8080/v1")?;
+        let by_server = Provider::of_server(&url);
+        let provider = self
+            .provider
+            .or(by_server)
+            .or(by_name)
+            .unwrap_or(Provider::Openai);
+        let api = match (provider, by_server) {
+            (Provider::Anthropic, _) => Api::Messages,
+            (_, Some(Provider::Openai)) => Api::Responses,
+            _ => Api::Chat,
+        };
+        // Many servers speak a provider's API; only its own, and a gateway to its models, get its key.
+        let is_anothers = provider_of(self.name).is_some() || self.name.contains('/');
+        let owner = by_server
+            .or(by_name)
+            .or(self.provider.filter(|_| !is_anothers));
+        let usual = (owner == Some(provider)).then(|| provider.key_variable());
+        Ok((url, api, self.key_variable.or(usual)))
+    }
 }
 
 pub struct Model {
-    pub provider: Provider,
     pub name: String,
-    pub base_url: String,
-    pub key: Option<String>,
+    api: Api,
+    base_url: String,
+    client: ureq::Agent,
+    /// With the variable that held it.
+    key: Option<(String, String)>,
+    max_output_tokens: u32,
 }
 
-/// What a model is sent.
-pub(super) struct Prompt<'a> {
-    pub system: &'a str,
-    pub messages: &'a [Message],
-    pub tools: &'a [ToolSpec],
-    pub may_call: bool,
-}
-
-/// Why an attempt failed, and if another is worth it, how long the server asked us to wait first.
+/// Why an attempt failed, and what to do next.
 struct Setback {
     error: anyhow::Error,
-    retry: Option<Option<Duration>>,
+    remedy: Remedy,
+}
+
+enum Remedy {
+    None,
+    /// For as long as the server asked, if it did.
+    Wait(Option<Duration>),
+    /// A gateway has passed on that this model takes tools only there.
+    UseResponses,
 }
 
 impl Model {
-    pub(super) fn complete(&self, prompt: &Prompt<'_>, deadline: Instant) -> Result<Response> {
-        let body = self.body(prompt).to_string();
-        for attempt in 1.. {
+    pub fn new(choice: &Choice<'_>) -> Result<Self> {
+        let (url, api, variable) = choice.route()?;
+        let key = variable.and_then(|variable| {
+            let key = std::env::var(variable).ok()?.trim().to_owned();
+            (!key.is_empty()).then(|| (variable.to_owned(), key))
+        });
+        ensure!(
+            key.is_some() || choice.base_url.is_some(),
+            "there is no key in {}; keys come only from the environment",
+            variable.unwrap_or_default()
+        );
+        Ok(Self {
+            name: choice.name.to_owned(),
+            api,
+            base_url: url.to_string(),
+            client: net::client(&url)?.build().into(),
+            key,
+            max_output_tokens: choice.max_output_tokens,
+        })
+    }
+
+    pub(super) fn complete(&mut self, prompt: &Prompt<'_>, deadline: Instant) -> Result<Reply> {
+        let mut attempts = 0;
+        loop {
             let left = deadline
                 .checked_duration_since(Instant::now())
                 .context("the deadline passed")?;
-            let Setback { error, retry } = match self.attempt(&body, left) {
-                Ok(response) => return Ok(response),
+            let Setback { error, remedy } = match self.attempt(prompt, left) {
+                Ok(reply) => return Ok(reply),
                 Err(setback) => setback,
             };
-            // An error may repeat the key that was refused.
-            let error = anyhow!(
-                self.key
-                    .iter()
-                    .filter(|key| key.len() >= 8)
-                    .fold(format!("{error:#}"), |text, key| text.replace(key, "[key]"))
-            );
-            let pause = retry.map(|asked| asked.unwrap_or(FIRST_PAUSE * 2u32.pow(attempt - 1)));
-            match pause.filter(|_| attempt < ATTEMPTS) {
-                Some(pause) if pause < deadline.saturating_duration_since(Instant::now()) => {
-                    std::thread::sleep(pause)
+            attempts += 1;
+            match remedy {
+                Remedy::UseResponses => self.api = Api::Responses,
+                Remedy::Wait(asked) if attempts < ATTEMPTS => {
+                    let pause = asked.unwrap_or(FIRST_PAUSE * 2u32.pow(attempts - 1));
+                    if pause >= deadline.saturating_duration_since(Instant::now()) {
+                        return Err(error.context("the deadline leaves no time to try again"));
+                    }
+                    std::thread::sleep(pause);
                 }
-                Some(_) => return Err(error.context("the deadline leaves no time to try again")),
-                None => return Err(error),
+                _ => return Err(error),
             }
         }
-        bail!("the model did not answer")
     }
 
-    fn attempt(&self, body: &str, patience: Duration) -> Result<Response, Setback> {
-        let base = self.base_url.trim_end_matches('/');
-        let key = self.key.as_deref();
-        let (url, headers) = match self.provider {
-            Provider::Openai => (
-                format!("{base}/chat/completions"),
-                vec![("authorization", key.map(|key| format!("Bearer {key}")))],
-            ),
-            Provider::Anthropic => (
-                format!("{}/v1/messages", base.trim_end_matches("/v1")),
-                vec![
-                    ("x-api-key", key.map(str::to_owned)),
-                    ("anthropic-version", Some("2023-06-01".to_owned())),
-                ],
-            ),
-        };
-        // A redirect would carry the key and the run to a place that the user did not name.
-        let config = ureq::Agent::config_builder()
-            .timeout_global(Some(patience))
-            .max_redirects(0)
-            .http_status_as_error(false);
-        let request = config
-            .build()
-            .new_agent()
-            .post(&url)
-            .content_type("application/json");
-        let request = headers
-            .into_iter()
-            .filter_map(|(name, value)| Some((name, value?)))
-            .fold(request, |request, (name, value)| {
-                request.header(name, value)
-            });
-        let response = request.send(body).map_err(|error| {
-            let retry = matches!(&error, ureq::Error::Io(error) if error.kind() != std::io::ErrorKind::ConnectionRefused).then_some(None);
-            let context = if matches!(error, ureq::Error::Timeout(_)) { "the deadline passed".to_owned() } else { format!("cannot reach {url}") };
-            Setback { error: anyhow::Error::new(error).context(context), retry }
-        })?;
+    fn attempt(&self, prompt: &Prompt<'_>, patience: Duration) -> Result<Reply, Setback> {
+        let url = self.api.url(&self.base_url);
+        let mut request = self.client.post(&url).content_type("application/json");
+        for (name, value) in self
+            .api
+            .headers(self.key.as_ref().map(|(_, key)| key.as_str()))
+        {
+            request = request.header(name, value);
+        }
+        let request = request.config().timeout_global(Some(patience)).build();
+        let body = self.api.request(&self.name, self.max_output_tokens, prompt);
+        let response = request
+            .send(body.to_string())
+            .map_err(|error| unreached(error, &url))?;
         let (head, body) = response.into_parts();
         let mut bytes = Vec::new();
         // What came before a break is still read, since it may hold the error's cause.
@@ -136,121 +197,114 @@ impl Model {
             .into_reader()
             .take(MAX_RESPONSE_BYTES)
             .read_to_end(&mut bytes);
-        let text = String::from_utf8_lossy(&bytes);
-        let answer = provider::response(&Value::from(text.as_ref()));
-        let header = |name: &str| head.headers.get(name)?.to_str().ok();
-        let seconds = |name: &str, unit: f64| {
-            Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * unit).ok()
-        };
-        let asked = seconds("retry-after-ms", 0.001).or_else(|| seconds("retry-after", 1.0));
-        let status = head.status.as_u16();
-        let (error, is_passing) = match (&answer.error, &answer.stop_reason) {
-            (cause, _) if status >= 300 => {
-                let advice = if matches!(status, 401 | 403) {
-                    format!("; check the key in {}", self.provider.key_variable())
-                } else {
-                    String::new()
-                };
-                let is_passing = (matches!(status, 408 | 409 | 429) || status >= 500)
-                    && !text.contains("insufficient_quota");
-                (
-                    anyhow!(
-                        "the model's server answered {status}: {}{advice}",
-                        one_line(cause.as_deref().unwrap_or(&text), 300)
-                    ),
-                    is_passing,
-                )
-            }
-            (Some(cause), _) => (
-                anyhow!(
-                    "the model's reply ended in an error: {}",
-                    one_line(cause, 300)
-                ),
-                true,
+        let (status, text) = (head.status.as_u16(), String::from_utf8_lossy(&bytes));
+        let reply = Reply::read(&text);
+        let error = match (&reply.response.error, &reply.response.stop_reason) {
+            (cause, _) if status >= 300 => anyhow!(
+                "the model's server answered {status}: {}{}",
+                self.quote(cause.as_deref().unwrap_or(&text)),
+                self.advice(status)
             ),
-            (None, None) => (anyhow!("the model's reply broke off"), true),
-            (None, Some(_)) => return Ok(answer),
+            (Some(cause), _) => {
+                anyhow!("the model's reply ended in an error: {}", self.quote(cause))
+            }
+            (None, None) => anyhow!("the model's reply broke off"),
+            (None, Some(_)) => return Ok(reply),
         };
-        Err(Setback {
-            error,
-            retry: (is_passing && header("x-should-retry") != Some("false")).then_some(asked),
-        })
+        let is_passing = matches!(status, ..300 | 408 | 409 | 429 | 500..)
+            && !LASTING.iter().any(|code| text.contains(code))
+            && head
+                .headers
+                .get("x-should-retry")
+                .is_none_or(|it| it != "false");
+        let remedy = if is_passing {
+            Remedy::Wait(net::retry_after(&head.headers))
+        } else if self.api == Api::Chat && text.contains("v1/responses") {
+            Remedy::UseResponses
+        } else {
+            Remedy::None
+        };
+        Err(Setback { error, remedy })
     }
 
-    fn body(&self, prompt: &Prompt<'_>) -> Value {
-        let choice = if prompt.may_call { "auto" } else { "none" };
-        let tools = prompt.tools.iter();
-        match self.provider {
-            Provider::Openai => json!({
-                "model": self.name,
-                "stream": true,
-                "stream_options": { "include_usage": true },
-                "max_completion_tokens": MAX_OUTPUT_TOKENS,
-                "messages": Vec::from_iter([json!({ "role": "system", "content": prompt.system })].into_iter().chain(prompt.messages.iter().flat_map(chat_messages))),
-                "tools": Vec::from_iter(tools.map(|tool| json!({ "type": "function", "function": tool }))),
-                "tool_choice": choice,
-            }),
-            Provider::Anthropic => json!({
-                "model": self.name,
-                "stream": true,
-                "max_tokens": MAX_OUTPUT_TOKENS,
-                "system": prompt.system,
-                "messages": Vec::from_iter(prompt.messages.iter().map(anthropic_message)),
-                "tools": Vec::from_iter(tools.map(|tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.parameters }))),
-                "tool_choice": { "type": choice },
-            }),
+    /// An error may repeat the key that was refused.
+    fn quote(&self, words: &str) -> String {
+        match &self.key {
+            Some((_, key)) if key.len() >= 8 => one_line(&words.replace(key, "[key]"), 300),
+            _ => one_line(words, 300),
+        }
+    }
+
+    fn advice(&self, status: u16) -> String {
+        match (status, &self.key) {
+            (401 | 403, Some((variable, _))) => format!("; check the key in {variable}"),
+            (401 | 403, None) => {
+                "; no key was sent. OPENAI_API_KEY and ANTHROPIC_API_KEY go only to their own \
+                providers' models, and --key-env names the variable for any other server"
+                    .to_owned()
+            }
+            _ => String::new(),
         }
     }
 }
 
-/// A server refuses a history in which arguments are no object, even if its own model wrote them so.
-fn arguments(input: &crate::model::Json) -> Value {
-    Some(input.to_value())
-        .filter(Value::is_object)
-        .unwrap_or_else(|| json!({}))
-}
-
-fn chat_messages(message: &Message) -> Vec<Value> {
-    let (mut calls, mut results) = (Vec::new(), Vec::new());
-    for part in &message.parts {
-        match part {
-            Part::ToolCall { id, name, input } => calls.push(json!({ "id": id, "type": "function", "function": { "name": name, "arguments": arguments(input).to_string() } })),
-            Part::ToolResult { id, output, .. } => results.push(json!({ "role": "tool", "tool_call_id": id, "content": output })),
-            _ => {}
+fn unreached(error: ureq::Error, url: &str) -> Setback {
+    use std::io::ErrorKind::{ConnectionRefused, InvalidData};
+    let (context, remedy) = match &error {
+        ureq::Error::Timeout(_) => ("the deadline passed".to_owned(), Remedy::None),
+        // A certificate that is not trusted comes as invalid data.
+        ureq::Error::Io(cause) if !matches!(cause.kind(), ConnectionRefused | InvalidData) => {
+            (format!("cannot reach {url}"), Remedy::Wait(None))
         }
-    }
-    let mut said = json!({ "role": message.role, "content": provider::text_of(&message.parts) });
-    if !calls.is_empty() {
-        said["tool_calls"] = calls.into();
-    }
-    if results.is_empty() {
-        vec![said]
-    } else {
-        results
-    }
-}
-
-fn anthropic_message(message: &Message) -> Value {
-    let block = |part: &Part| match part {
-        Part::Text { text } if !text.trim().is_empty() => {
-            Some(json!({ "type": "text", "text": text }))
-        }
-        Part::ToolCall { id, name, input } => {
-            Some(json!({ "type": "tool_use", "id": id, "name": name, "input": arguments(input) }))
-        }
-        Part::ToolResult {
-            id,
-            output,
-            is_error,
-        } => Some(
-            json!({ "type": "tool_result", "tool_use_id": id, "content": output, "is_error": *is_error == Some(true) }),
-        ),
-        _ => None,
+        _ => (format!("cannot reach {url}"), Remedy::None),
     };
-    let role = if message.role == Role::Assistant {
-        Role::Assistant
-    } else {
-        Role::User
-    };
-    json!({ "role": role, "content": Vec::from_iter(message.parts.iter().filter_map(block)) })
+    Setback {
+        error: anyhow::Error::new(error).context(context),
+        remedy,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_goes_only_to_the_provider_that_it_is_for() {
+        use Api::{Chat, Messages, Responses};
+        let (openai, anthropic) = (Some("OPENAI_API_KEY"), Some("ANTHROPIC_API_KEY"));
+        let (gateway, as_openai) = (Some("https://gateway.example/v1"), Some(Provider::Openai));
+        for (name, provider, base_url, api, variable) in [
+            ("gpt-6", None, None, Responses, openai),
+            (
+                "m",
+                None,
+                Some("https://eu.api.openai.com/v1"),
+                Responses,
+                openai,
+            ),
+            ("gpt-6", None, gateway, Chat, openai),
+            ("claude-x", None, None, Messages, anthropic),
+            ("claude-x", None, gateway, Messages, anthropic),
+            ("m", Some(Provider::Anthropic), gateway, Messages, anthropic),
+            ("claude-x", as_openai, gateway, Chat, None),
+            ("deepseek-v4", as_openai, gateway, Chat, None),
+            ("openai/gpt-6", None, gateway, Chat, None),
+            ("gpt-oss-120b", None, gateway, Chat, None),
+            ("m", None, gateway, Chat, None),
+        ] {
+            let choice = Choice {
+                name,
+                provider,
+                base_url,
+                key_variable: None,
+                max_output_tokens: 1,
+            };
+            let route = choice.route().unwrap();
+            assert_eq!(
+                (route.1, route.2),
+                (api, variable),
+                "{name} at {base_url:?}"
+            );
+        }
+    }
 }

@@ -4,11 +4,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
-use serde_json::json;
+use serde_json::{Map, json};
 
 use super::Toolbox;
+use super::api::{Entry, Prompt};
 use super::conversation::{Citation, Conversation, Turn, TurnStatus};
-use super::model::{Model, Prompt};
+use super::model::Model;
 use crate::export::Privacy;
 use crate::formats::provider;
 use crate::model::{Message, Part, Role, Seq, Time};
@@ -72,7 +73,7 @@ pub fn ask(
             "the {name} must have 1 to {limit} characters"
         );
     }
-    let writer = store.write()?;
+    let writer = store.write_durably()?;
     let mut known = Conversation::all(&writer, question.actor, Some(run.id()))?;
     if let Some(id) = question.conversation {
         known = vec![Conversation::named(known, id)?];
@@ -97,7 +98,7 @@ pub fn ask(
             is_repeat: true,
         });
     }
-    let model = model()?;
+    let mut model = model()?;
     let mut conversation = open(known.pop().filter(|_| !question.is_new), run, question)?;
     let mut toolbox = Toolbox::new(
         run.as_of_heads(conversation.seq, &conversation.subagent_seqs)?,
@@ -117,14 +118,15 @@ pub fn ask(
         completed_at: None,
         usage: None,
         transcript: Vec::new(),
+        reasoning: Map::new(),
     };
     let _lease = store.lease(&conversation.entity())?;
     conversation.turns.push(turn.clone());
     conversation.save(&writer)?;
-    writer.commit_durably()?;
+    writer.commit()?;
     conversation.turns.pop();
 
-    let outcome = converse(&mut toolbox, &model, &conversation, &mut turn, limits);
+    let outcome = converse(&mut toolbox, &mut model, &conversation, &mut turn, limits);
     turn.citations = citations(turn.answer.as_deref().unwrap_or_default(), toolbox.run())?;
     turn.status = if outcome.is_ok() {
         TurnStatus::Completed
@@ -141,12 +143,12 @@ pub fn ask(
         .chain(turn.usage)
         .reduce(std::ops::Add::add);
     conversation.turns.push(turn.clone());
-    let writer = store.write()?;
+    let writer = store.write_durably()?;
     // Had the run been forgotten meanwhile, saving would bring some of it back.
     if !writer.is_forgotten(run.id())? {
         conversation.save(&writer)?;
     }
-    writer.commit_durably()?;
+    writer.commit()?;
     Ok(Asked {
         conversation,
         turn,
@@ -205,7 +207,7 @@ fn recorded(json: &str) -> String {
 
 fn converse(
     toolbox: &mut Toolbox,
-    model: &Model,
+    model: &mut Model,
     conversation: &Conversation,
     turn: &mut Turn,
     limits: &Limits,
@@ -213,98 +215,107 @@ fn converse(
     let deadline = Instant::now()
         .checked_add(limits.time)
         .context("the timeout is too long")?;
-    let say = |role, text: String| Message::new(role, vec![Part::Text { text }]);
-    let mut messages = Vec::new();
+    let mut history = Vec::new();
     for earlier in conversation
         .turns
         .iter()
         .filter(|earlier| earlier.status == TurnStatus::Completed)
     {
-        messages.extend([
-            say(Role::User, toolbox.redact(&earlier.question)),
-            say(Role::Assistant, earlier.answer.clone().unwrap_or_default()),
+        let text = earlier.answer.clone().unwrap_or_default();
+        // Only the model that wrote it can read it.
+        let reasoning = if earlier.model == model.name {
+            earlier.reasoning.clone()
+        } else {
+            Map::new()
+        };
+        history.extend([
+            Entry::Question(toolbox.redact(&earlier.question)),
+            Entry::Answer { text, reasoning },
         ]);
     }
-    messages.push(say(Role::User, toolbox.redact(&turn.question)));
+    let text = toolbox.redact(&turn.question);
+    history.push(Entry::Question(text.clone()));
     turn.transcript
-        .extend(messages.last().map(|question| json!(question)));
+        .push(json!(Message::new(Role::User, vec![Part::Text { text }])));
     let brief = format!(
         "The run as of seq {}, taken at {}:\n{}\n\n",
         conversation.seq,
         conversation.created_at,
         recorded(&toolbox.brief()?)
     );
-    if let Some(Part::Text { text }) = messages
-        .first_mut()
-        .and_then(|first| first.parts.first_mut())
-    {
-        text.insert_str(0, &brief);
+    if let Some(Entry::Question(first)) = history.first_mut() {
+        first.insert_str(0, &brief);
     }
     let tools = Toolbox::specs();
     for round in 0..=limits.rounds {
-        let mut response = model.complete(
-            &Prompt {
-                system: INSTRUCTIONS,
-                messages: &messages,
-                tools: &tools,
-                may_call: round < limits.rounds,
-            },
-            deadline,
-        )?;
+        let prompt = Prompt {
+            system: INSTRUCTIONS,
+            history: &history,
+            tools: &tools,
+            may_call: round < limits.rounds,
+        };
+        let mut reply = model.complete(&prompt, deadline)?;
         turn.usage = turn
             .usage
             .into_iter()
-            .chain(response.usage)
+            .chain(reply.response.usage)
             .reduce(std::ops::Add::add);
-        let mut results = Vec::new();
-        for part in &mut response.parts {
-            let Part::ToolCall { id, name, input } = part else {
-                continue;
-            };
-            if id.is_empty() {
-                *id = format!("call_{round}_{}", results.len());
-            }
-            let result = if results.len() < MAX_CALLS_PER_ROUND {
-                toolbox.call(name, &input.to_value())
-            } else {
-                Err(format!(
-                    "at most {MAX_CALLS_PER_ROUND} calls are answered at a time"
-                ))
-            };
-            let is_error = Some(result.is_err());
-            results.push(Part::ToolResult {
-                id: id.clone(),
-                output: result.map_or_else(|error| error, |json| recorded(&json)),
-                is_error,
-            });
-        }
-        let reply = Message::new(Role::Assistant, response.parts);
-        turn.transcript.push(json!(reply));
+        let shortfall = reply.shortfall();
+        let parts = &mut reply.response.parts;
+        let results = if shortfall.is_none() {
+            answer_calls(toolbox, parts, round)
+        } else {
+            Vec::new()
+        };
+        turn.transcript
+            .push(json!(Message::new(Role::Assistant, parts.clone())));
         if results.is_empty() {
-            turn.answer =
-                Some(provider::text_of(&reply.parts)).filter(|answer| !answer.trim().is_empty());
-            ensure!(
-                !matches!(
-                    response.stop_reason.as_deref(),
-                    Some("length" | "max_tokens")
-                ),
-                "the answer was cut at the limit on its length"
-            );
+            turn.answer = Some(provider::text_of(parts)).filter(|answer| !answer.trim().is_empty());
+            if let Some(shortfall) = shortfall {
+                bail!(shortfall);
+            }
+            turn.reasoning = reply.reasoning();
             ensure!(
                 turn.answer.is_some(),
                 "the model gave no answer ({})",
-                response.stop_reason.unwrap_or_default()
+                reply.response.stop_reason.unwrap_or_default()
             );
             return Ok(());
         }
-        let results = Message::new(Role::Tool, results);
-        turn.transcript.push(json!(results));
-        messages.extend([reply, results]);
+        turn.transcript
+            .push(json!(Message::new(Role::Tool, results.clone())));
+        history.extend([Entry::Reply(Box::new(reply)), Entry::Results(results)]);
     }
     bail!(
         "the model was still calling tools after {} rounds; --max-rounds allows more",
         limits.rounds
     )
+}
+
+/// A result for each call among the parts. A call without an id is given one.
+fn answer_calls(toolbox: &mut Toolbox, parts: &mut [Part], round: usize) -> Vec<Part> {
+    let mut results = Vec::new();
+    for part in parts {
+        let Part::ToolCall { id, name, input } = part else {
+            continue;
+        };
+        if id.is_empty() {
+            *id = format!("call_{round}_{}", results.len());
+        }
+        let result = if results.len() < MAX_CALLS_PER_ROUND {
+            toolbox.call(name, &input.to_value())
+        } else {
+            Err(format!(
+                "at most {MAX_CALLS_PER_ROUND} calls are answered at a time"
+            ))
+        };
+        results.push(Part::ToolResult {
+            id: id.clone(),
+            is_error: Some(result.is_err()),
+            output: result.map_or_else(|error| error, |json| recorded(&json)),
+        });
+    }
+    results
 }
 
 /// Reads "seq 3", "seqs 3, 5 and 7-9" and "seq 3 of agent:ID".

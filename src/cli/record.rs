@@ -4,7 +4,6 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 
 use crate::cli::{App, Exit};
-use crate::ingest;
 use crate::live::record::{self, Recording, acp, proxy};
 use crate::store::Store;
 use crate::term::Ui;
@@ -14,7 +13,11 @@ const EXAMPLES: &str = "\
 Examples:
   agentdbg record --acp -- gemini --acp            As the agent's command in an editor
   agentdbg record --upstream https://api.anthropic.com -- claude
-  agentdbg record --upstream https://api.openai.com/v1 -- codex -c 'openai_base_url=\"{url}\"'";
+  agentdbg record --upstream https://api.openai.com/v1 -- codex -c 'openai_base_url=\"{url}\"'
+
+For Codex with a ChatGPT login, the upstream is https://chatgpt.com/backend-api/codex.
+Where Claude Code's settings.json sets a base URL, make that the upstream, and give claude
+  --settings '{\"env\":{\"ANTHROPIC_BASE_URL\":\"{url}\"}}'";
 
 /// Run an agent and store what passes through it
 ///
@@ -47,11 +50,7 @@ pub struct Args {
 
 pub fn run(app: &mut App, mut args: Args) -> Result<Exit> {
     let path = app.store_path().map_err(|error| format!("{error:#}"));
-    let open = move || {
-        ingest::with_current_indexes(Store::create(
-            path.as_ref().map_err(|cause| anyhow!("{cause}"))?,
-        )?)
-    };
+    let open = move || Store::create(path.as_ref().map_err(|cause| anyhow!("{cause}"))?);
     let warn = |error: &anyhow::Error| {
         Ui::default().warn(format_args!(
             "agentdbg cannot store the recording, and will try again: {error:#}"
@@ -63,15 +62,16 @@ pub fn run(app: &mut App, mut args: Args) -> Result<Exit> {
         open,
         warn,
     )?;
+    let program = args
+        .command
+        .first()
+        .and_then(|program| Path::new(program).file_name()?.to_str());
+    let program = program.unwrap_or_default();
     let status = match &args.upstream {
         None => acp::run(&args.command, &recording.recorder)?,
         Some(upstream) => {
             if args.env.is_empty() {
-                let program = args
-                    .command
-                    .first()
-                    .and_then(|program| Path::new(program).file_name()?.to_str());
-                args.env = proxy::usual_variables(upstream, program.unwrap_or_default());
+                args.env = proxy::usual_variables(upstream, program);
             }
             proxy::run(upstream, &args.env, &args.command, &recording.recorder)?
         }
@@ -82,8 +82,9 @@ pub fn run(app: &mut App, mut args: Args) -> Result<Exit> {
             .ui
             .warn("agentdbg recorded nothing: no ACP messages passed"),
         Ok(report) if report.runs.is_empty() => app.ui.warn(format_args!(
-            "agentdbg recorded nothing: no model call came through {}",
-            args.env.join(" or ")
+            "agentdbg recorded nothing: no model call came through {}\n{}",
+            args.env.join(" or "),
+            advice(program)
         )),
         Ok(report) => report
             .runs
@@ -100,4 +101,17 @@ pub fn run(app: &mut App, mut args: Args) -> Result<Exit> {
         ));
     }
     Ok(Exit::Code(record::end_as(status)))
+}
+
+/// How to send a program's calls to the proxy, when the variable did not.
+fn advice(program: &str) -> &'static str {
+    if program.starts_with("codex") {
+        "Codex takes its base URL from a setting: give it -c 'openai_base_url=\"{url}\"', or for a provider of your own \
+         -c 'model_providers.NAME.base_url=\"{url}\"'. With a ChatGPT login, use --upstream https://chatgpt.com/backend-api/codex"
+    } else if program.starts_with("claude") {
+        "a base URL in Claude Code's settings.json overrides the variable: make that URL the --upstream, and give claude \
+         --settings '{\"env\":{\"ANTHROPIC_BASE_URL\":\"{url}\"}}'"
+    } else {
+        "name the program's own variable with --env, or write {url} where its arguments take a base URL"
+    }
 }

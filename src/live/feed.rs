@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 
+use super::ending::set_aside;
 use crate::formats::{Format, Identity};
 use crate::ingest::{Body, Content, Loader, Options, Report, STDIN, Supply};
 use crate::store::Store;
@@ -166,8 +167,16 @@ impl Spools {
                 }
             }
         }
-        if !self.files.is_empty() {
-            self.commit(&connect()?, false)?;
+        if !self.files.is_empty()
+            && let Err(error) = connect().and_then(|store| self.commit(&store, false))
+        {
+            self.files
+                .values_mut()
+                .try_for_each(|spool| spool.file.rewind())?;
+            return Err(set_aside(
+                &error,
+                self.files.values().map(|spool| &spool.file),
+            ));
         }
         Ok(self.report)
     }

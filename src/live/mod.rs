@@ -2,6 +2,7 @@
 
 pub mod command;
 pub mod drivers;
+pub mod ending;
 mod feed;
 mod follow;
 pub mod record;

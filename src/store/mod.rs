@@ -41,6 +41,8 @@ pub struct Store {
     file: Option<Arc<(Box<Path>, InUse)>>,
     /// It is a private copy of the read-only store at `path`.
     is_stand_in: bool,
+    /// Whether to stop waiting for another writer.
+    gives_up: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
 }
 
 impl Store {
@@ -93,6 +95,7 @@ impl Store {
             connection: Arc::new(Mutex::new(connection)),
             file: path.map(mark).transpose()?,
             is_stand_in: false,
+            gives_up: None,
         })
     }
 

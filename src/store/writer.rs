@@ -1,6 +1,7 @@
 use std::fs::{File, TryLockError};
 use std::ops::Deref;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::Params;
@@ -28,6 +29,19 @@ impl Store {
     /// Waits for other writers.
     pub fn write(&self) -> Result<Writer> {
         self.lock()?.begin()
+    }
+
+    /// As [`Self::write`], for a commit that even a power cut must not undo.
+    pub fn write_durably(&self) -> Result<Writer> {
+        self.lock()?.begin_at("FULL")
+    }
+
+    /// A handle that fails, rather than wait on for another writer, once `gives_up` says so.
+    pub fn giving_up_when(self, gives_up: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self {
+            gives_up: Some(Arc::new(gives_up)),
+            ..self
+        }
     }
 
     /// `None` if the store is read-only or someone else is writing.
@@ -66,12 +80,28 @@ impl Store {
     pub(super) fn lock(&self) -> Result<Lock> {
         let file = self.lock_file()?;
         if let Some(file) = &file {
-            file.lock().context("cannot lock the store")?;
+            self.wait_for(file).context("cannot lock the store")?;
         }
         Ok(Lock {
             store: self.clone(),
             _file: file,
         })
+    }
+
+    fn wait_for(&self, lock: &File) -> Result<()> {
+        let Some(gives_up) = &self.gives_up else {
+            return Ok(lock.lock()?);
+        };
+        loop {
+            match lock.try_lock() {
+                Err(TryLockError::WouldBlock) => ensure!(
+                    !gives_up(),
+                    "another command, perhaps a suspended one, is writing to it"
+                ),
+                locked => return Ok(locked?),
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
     }
 
     fn lock_file(&self) -> Result<Option<File>> {
@@ -92,9 +122,14 @@ impl Store {
 
 impl Lock {
     pub(super) fn begin(self) -> Result<Writer> {
-        self.store
-            .connection()
-            .execute_batch("PRAGMA cache_size = 512; BEGIN IMMEDIATE")?;
+        self.begin_at("NORMAL")
+    }
+
+    /// The level of safety cannot change inside a transaction. Only at `FULL` does a commit sync the log.
+    fn begin_at(self, safety: &str) -> Result<Writer> {
+        self.store.connection().execute_batch(&format!(
+            "PRAGMA synchronous = {safety}; PRAGMA cache_size = 512; BEGIN IMMEDIATE"
+        ))?;
         Ok(Writer {
             checkpointer: OnceLock::new(),
             lock: self,
@@ -118,12 +153,6 @@ impl Writer {
                 .wake();
         }
         Ok(())
-    }
-
-    /// Commits so that even a power cut cannot undo it.
-    pub fn commit_durably(self) -> Result<()> {
-        // The safety level cannot change inside a transaction, but a checkpoint syncs the log.
-        self.commit_by("COMMIT; PRAGMA wal_checkpoint(PASSIVE)")
     }
 
     fn commit_by(&self, sql: &str) -> Result<()> {

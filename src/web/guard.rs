@@ -66,7 +66,9 @@ impl Guard {
             ));
         }
         // An exporter on this machine knows no token. It can only add spans, never read any.
-        let is_local_export = request.uri().path() == otlp::PATH && self.address.ip().is_loopback();
+        let path = request.uri().path();
+        let is_local_export = (path == otlp::PATH || otlp::IGNORED_PATHS.contains(&path))
+            && self.address.ip().is_loopback();
         let in_query = request
             .uri()
             .query()

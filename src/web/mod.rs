@@ -19,6 +19,7 @@ use axum::routing::{get, post};
 
 use self::guard::Guard;
 use self::otlp::Receiver;
+use crate::live::ending::{Ending, interruption};
 use crate::query::{self, Library};
 use crate::store::Store;
 use crate::text::random_id;
@@ -82,7 +83,8 @@ impl Server {
             address: self.address()?,
             token: self.token,
         });
-        let receiver = otlp_store.map(|store| Arc::new(Receiver::new(store)));
+        let ending = Ending::default();
+        let receiver = otlp_store.map(|store| Arc::new(Receiver::new(ending.limit(store))));
         let mut router = Router::new()
             .route("/", get(async || Html(page::html(None))))
             .merge(api::routes(library));
@@ -91,6 +93,10 @@ impl Server {
                 .layer(DefaultBodyLimit::max(otlp::MAX_BYTES))
                 .with_state(Arc::clone(receiver));
             router = router.route(otlp::PATH, take);
+            for path in otlp::IGNORED_PATHS {
+                let ignore = post(otlp::ignore).layer(DefaultBodyLimit::max(otlp::MAX_BYTES));
+                router = router.route(path, ignore);
+            }
         }
         let router = router.layer(axum::middleware::from_fn_with_state(guard, guard::check));
         let runtime = tokio::runtime::Builder::new_current_thread()
@@ -106,31 +112,11 @@ impl Server {
             tokio::select! {
                 served = axum::serve(listener, router) => served?,
                 () = otlp::flush_now_and_then(receiver.clone()) => {}
-                () = interrupted => {}
+                _ = interrupted => ending.begin(),
             }
             anyhow::Ok(())
         })?;
         runtime.shutdown_timeout(Duration::from_secs(5));
-        receiver.map_or(Ok(()), |receiver| receiver.flush(Duration::ZERO))
+        receiver.map_or(Ok(()), |receiver| receiver.finish())
     }
-}
-
-#[cfg(unix)]
-fn interruption() -> Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::terminate())?,
-    );
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn interruption() -> Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
 }

@@ -22,10 +22,13 @@ use crate::formats::provider::elements;
 use crate::formats::recognise::{self, Part};
 use crate::formats::{self, Identity, Records};
 use crate::ingest::{Body, Content, Loader, Options, Supply};
+use crate::live::ending::set_aside;
 use crate::model::Error;
 use crate::store::Store;
 
 pub(super) const PATH: &str = "/v1/traces";
+/// An exporter sends these to the same endpoint, and would retry or complain if they were refused.
+pub(super) const IGNORED_PATHS: [&str; 2] = ["/v1/logs", "/v1/metrics"];
 /// Of a request, also once it is decompressed.
 pub(super) const MAX_BYTES: usize = 32 << 20;
 const MAX_HELD_BYTES: usize = 256 << 20;
@@ -114,6 +117,15 @@ pub(super) async fn take(
     .await
 }
 
+pub(super) async fn ignore(headers: HeaderMap, _: Bytes) -> Response {
+    match headers.get(header::CONTENT_TYPE) {
+        Some(kind) if kind.as_bytes().starts_with(PROTOBUF.as_bytes()) => {
+            ([(header::CONTENT_TYPE, PROTOBUF)], "").into_response()
+        }
+        _ => axum::Json(json!({})).into_response(),
+    }
+}
+
 pub(super) async fn flush_now_and_then(receiver: Option<Arc<Receiver>>) {
     let Some(receiver) = receiver else {
         return std::future::pending().await;
@@ -163,8 +175,22 @@ impl Receiver {
         }
     }
 
+    /// Stores every span that was accepted, or else keeps it in a file.
+    pub fn finish(&self) -> Result<()> {
+        self.flush(Duration::ZERO).map_err(|error| {
+            let traces = self.traces.lock().unwrap_or_else(PoisonError::into_inner);
+            let waiting = traces
+                .values()
+                .filter(|trace| trace.waiting_since.is_some());
+            set_aside(
+                &error,
+                [String::from_iter(waiting.map(|trace| trace.spans.as_str())).as_bytes()],
+            )
+        })
+    }
+
     /// Stores the traces that have their root, or have waited this long for it.
-    pub fn flush(&self, patience: Duration) -> Result<()> {
+    fn flush(&self, patience: Duration) -> Result<()> {
         let mut traces = self.traces.lock().unwrap_or_else(PoisonError::into_inner);
         let is_full = traces
             .values()

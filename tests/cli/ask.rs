@@ -21,7 +21,7 @@ pub fn machine() -> Machine {
     machine
 }
 
-fn events(events: &[Value]) -> Vec<u8> {
+pub fn events(events: &[Value]) -> Vec<u8> {
     response(
         200,
         "content-type: text/event-stream\r\n",

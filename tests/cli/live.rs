@@ -90,7 +90,7 @@ mod recording {
 
     use super::*;
     use crate::http::{Server, exchange, response};
-    use crate::support::{Output, column};
+    use crate::support::{Output, column, good_run, sample};
 
     const KEY: &str = "not-a-real-key-12345";
 
@@ -152,6 +152,61 @@ mod recording {
             );
         }
         machine.ok(&["verify"]);
+    }
+
+    #[test]
+    fn an_interrupted_pipe_keeps_what_it_was_sent() {
+        // More than a pipe holds, so that once it is written the command is known to be reading.
+        let padding = "\n".repeat(1 << 18);
+        for (signal, number, format) in
+            [("INT", 2, "wire"), ("TERM", 15, "otlp"), ("HUP", 1, "wire")]
+        {
+            let (machine, whole) = (Machine::new(), Machine::new());
+            let mut files = std::fs::read_dir(sample(format))
+                .unwrap()
+                .map(|file| file.unwrap().path());
+            let log = files
+                .find(|path| path.extension().is_some_and(|it| it == "jsonl"))
+                .unwrap();
+            let input = std::fs::read_to_string(log).unwrap() + &padding;
+            whole.pipe(&input, &["load", "-"]).expect_code(0);
+            let mut loading = machine.start(&["load", "-"]);
+            let mut stdin = loading.0.stdin.take().unwrap();
+            stdin.write_all(input.as_bytes()).unwrap();
+            machine
+                .shell(&format!("kill -{signal} {}", loading.0.id()))
+                .expect_code(0);
+            assert_eq!(loading.0.wait().unwrap().signal(), Some(number));
+            assert_eq!(machine.totals(), whole.totals());
+        }
+    }
+
+    #[test]
+    fn beside_a_writer_that_never_ends_a_recording_is_kept_in_a_file() {
+        let machine = Machine::new();
+        machine.load(&good_run());
+        let lock = std::fs::File::open(machine.path("store.db-lock")).unwrap();
+        lock.lock().unwrap();
+        let recorded = machine
+            .pipe(
+                prompt(1),
+                &[
+                    "record",
+                    "--acp",
+                    "--",
+                    "sh",
+                    "-c",
+                    "cat >/dev/null; exit 7",
+                ],
+            )
+            .expect_code(7);
+        drop(lock);
+        let (_, remedy) = recorded.stderr.split_once("later run: ").unwrap();
+        machine.shell(remedy).expect_code(0);
+        assert_eq!(
+            machine.json(&["value-at", "s", "run"])["value"]["prompts"],
+            1
+        );
     }
 
     #[test]

@@ -21,8 +21,10 @@ mod live;
 mod load;
 mod manual;
 mod mcp;
+mod network;
 #[cfg(unix)]
 mod output;
+mod providers;
 mod search;
 #[cfg(unix)]
 mod send;

@@ -8,7 +8,7 @@ use crate::support::{Machine, Running, bad_run, eventually, good_run};
 struct Served {
     address: String,
     token: String,
-    _running: Running,
+    running: Running,
 }
 
 fn serve(machine: &Machine, flags: &[&str]) -> Served {
@@ -25,7 +25,7 @@ fn serve(machine: &Machine, flags: &[&str]) -> Served {
     Served {
         address: address.to_owned(),
         token: token.to_owned(),
-        _running: running,
+        running,
     }
 }
 
@@ -223,4 +223,40 @@ fn a_trace_that_arrives_in_pieces_is_one_run_counted_once() {
         ),
         413
     );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_hangup_stores_the_spans_that_were_accepted() {
+    let machine = Machine::new();
+    let mut served = serve(&machine, &["--otlp"]);
+    let orphan = spans(json!([span(
+        2,
+        "0000000000000001",
+        json!({ "gen_ai.operation.name": "chat" })
+    )]));
+    assert_eq!(
+        served.export("content-type: application/json", &orphan),
+        200
+    );
+    machine
+        .shell(&format!("kill -HUP {}", served.running.0.id()))
+        .expect_code(0);
+    served.running.0.wait().unwrap();
+    assert_eq!(machine.json(&["stats"])["modelCalls"], 1);
+}
+
+#[test]
+fn logs_and_metrics_are_accepted_and_ignored() {
+    let machine = Machine::new();
+    let served = serve(&machine, &["--otlp"]);
+    for (path, kind) in [
+        ("logs", "application/json"),
+        ("metrics", "application/x-protobuf"),
+    ] {
+        let head = format!("POST /v1/{path} HTTP/1.1\r\nhost: localhost\r\ncontent-type: {kind}");
+        let (status, answer) = exchange(&served.address, &head, b"{}");
+        assert!(status == 200 && answer.contains(kind), "{answer}");
+    }
+    assert_eq!(machine.json(&["list"]), json!([]));
 }

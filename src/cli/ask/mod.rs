@@ -1,13 +1,14 @@
 mod conversations;
 
+use std::num::NonZeroU32;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::assistant::conversation::TurnStatus;
-use crate::assistant::model::{Model, Provider};
+use crate::assistant::model::{Choice, Model, Provider};
 use crate::assistant::{Limits, Question, ask};
 use crate::cli::args::actor::{ActorArg, text_or_stdin};
 use crate::cli::{App, Exit, complete};
@@ -18,6 +19,8 @@ use crate::text::pasteable;
 
 const USUAL_TIMEOUT: Duration = Duration::from_secs(120);
 const USUAL_ROUNDS: usize = 12;
+/// Room for thinking, and no more than models of every current family may write.
+const USUAL_OUTPUT_TOKENS: u32 = 16_384;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -86,7 +89,7 @@ struct Settings {
         alias = "endpoint"
     )]
     base_url: Option<String>,
-    /// The variable that holds the key [default: OPENAI_API_KEY or ANTHROPIC_API_KEY]
+    /// The variable that holds the key [default: OPENAI_API_KEY or ANTHROPIC_API_KEY, for that provider's own models]
     #[arg(long, value_name = "NAME")]
     key_env: Option<String>,
     /// Give up on a turn after this long [default: 2m]
@@ -95,6 +98,9 @@ struct Settings {
     /// At most this many rounds of tool calls [default: 12]
     #[arg(long, value_name = "N")]
     max_rounds: Option<usize>,
+    /// At most this many tokens in one reply, thinking included [default: 16384]
+    #[arg(long, value_name = "N")]
+    max_output_tokens: Option<NonZeroU32>,
 }
 
 impl Settings {
@@ -106,6 +112,7 @@ impl Settings {
             key_env: self.key_env.or(other.key_env),
             timeout: self.timeout.or(other.timeout),
             max_rounds: self.max_rounds.or(other.max_rounds),
+            max_output_tokens: self.max_output_tokens.or(other.max_output_tokens),
         }
     }
 
@@ -118,30 +125,14 @@ impl Settings {
                 pasteable("agentdbg show", &[run], &[])
             )
         })?;
-        let provider =
-            self.provider
-                .unwrap_or(if name.starts_with("claude") && self.base_url.is_none() {
-                    Provider::Anthropic
-                } else {
-                    Provider::Openai
-                });
-        let variable = self.key_env.as_deref().unwrap_or(provider.key_variable());
-        let key = std::env::var(variable)
-            .ok()
-            .map(|key| key.trim().to_owned())
-            .filter(|key| !key.is_empty());
-        ensure!(
-            key.is_some() || self.base_url.is_some(),
-            "there is no key in {variable}; keys come only from the environment"
-        );
-        Ok(Model {
-            provider,
-            name,
-            base_url: self
-                .base_url
-                .clone()
-                .unwrap_or_else(|| provider.usual_url().to_owned()),
-            key,
+        Model::new(&Choice {
+            name: &name,
+            provider: self.provider,
+            base_url: self.base_url.as_deref().filter(|url| !url.is_empty()),
+            key_variable: self.key_env.as_deref(),
+            max_output_tokens: self
+                .max_output_tokens
+                .map_or(USUAL_OUTPUT_TOKENS, NonZeroU32::get),
         })
     }
 }

@@ -10,6 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::{App, Exit};
 use crate::ingest::{self, Options, Progress, Report};
 use crate::live;
+use crate::live::ending::Ending;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(150);
 
@@ -70,13 +71,25 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
         None => ingest::load_paths(&store, &args.paths, options),
     };
     let is_piped = |path: &PathBuf| path.as_os_str() == ingest::STDIN;
+    let mut ending = Ending::default();
     let report = match args.paths.as_slice() {
-        [only] if is_piped(only) => live::load_stream(&store, std::io::stdin(), options.format),
+        [only] if is_piped(only) => {
+            ending = Ending::on_signal()?;
+            live::load_stream(
+                &ending.limit(store.clone()),
+                ending.input(std::io::stdin()),
+                options.format,
+            )
+        }
         _ => load(options),
     };
     bar.finish_and_clear();
     let report = report?;
     outcome::print(app, &report, homes.as_deref())?;
+    if ending.has_begun() {
+        app.ui.flush()?;
+        ending.honour_signal();
+    }
     if args.watch && !args.paths.iter().any(is_piped) {
         watch(app, |interim| {
             load(Options {

@@ -8,12 +8,15 @@ use opentelemetry_proto::tonic::collector::trace::v1::{
 };
 use percent_encoding::percent_decode_str;
 use prost::Message;
-use ureq::http::Uri;
+use ureq::http::Response;
 
+use crate::net;
 use crate::text::{one_line, plural};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const ATTEMPTS: u32 = 4;
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const MAX_PAUSE: Duration = Duration::from_secs(300);
 /// The statuses after which the protocol asks for another try.
 const BUSY: [u16; 4] = [429, 502, 503, 504];
 
@@ -26,11 +29,8 @@ pub struct Collector {
 impl Collector {
     /// `headers` is in the form of `OTEL_EXPORTER_OTLP_HEADERS`: `name=value,name=value`.
     pub fn new(endpoint: &str, headers: Option<&str>) -> Result<Self> {
-        let uri = endpoint
-            .parse::<Uri>()
-            .ok()
-            .filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
-        let uri = uri.context("the endpoint is no HTTP URL; try one like http://localhost:4318")?;
+        let uri = net::url(endpoint)
+            .context("the endpoint is no HTTP URL; try one like http://localhost:4318")?;
         let url = match uri.path_and_query().map_or("/", |path| path.as_str()) {
             "/" => format!("{}/v1/traces", endpoint.trim_end_matches('/')),
             _ => endpoint.to_owned(),
@@ -50,11 +50,7 @@ impl Collector {
             .into_iter()
             .flat_map(|list| list.split(','))
             .filter(|pair| !pair.trim().is_empty());
-        // A redirect would carry the run to a place that the user did not name.
-        let config = ureq::Agent::config_builder()
-            .timeout_global(Some(TIMEOUT))
-            .max_redirects(0)
-            .http_status_as_error(false);
+        let config = net::client(&uri)?.timeout_global(Some(TIMEOUT));
         Ok(Self {
             agent: config.build().into(),
             url,
@@ -64,13 +60,24 @@ impl Collector {
 
     pub fn send(&self, request: &ExportTraceServiceRequest) -> Result<()> {
         let body = request.encode_to_vec();
-        let (mut status, mut answer) = self.post(&body)?;
+        let mut response = self.post(&body)?;
         for attempt in 1..ATTEMPTS {
-            if BUSY.contains(&status) {
-                std::thread::sleep(Duration::from_millis(250) * 2u32.pow(attempt));
-                (status, answer) = self.post(&body)?;
+            let status = response.status().as_u16();
+            if !BUSY.contains(&status) {
+                break;
             }
+            let pause =
+                net::retry_after(response.headers()).unwrap_or(FIRST_PAUSE * 2u32.pow(attempt - 1));
+            ensure!(
+                pause <= MAX_PAUSE,
+                "the collector answered {status}, and asks for a wait of {} s; try again then",
+                pause.as_secs()
+            );
+            std::thread::sleep(pause);
+            response = self.post(&body)?;
         }
+        let status = response.status().as_u16();
+        let answer = response.body_mut().read_to_vec().unwrap_or_default();
         let words = one_line(&String::from_utf8_lossy(&answer), 200);
         ensure!(
             (200..300).contains(&status),
@@ -89,7 +96,7 @@ impl Collector {
         Ok(())
     }
 
-    fn post(&self, body: &[u8]) -> Result<(u16, Vec<u8>)> {
+    fn post(&self, body: &[u8]) -> Result<Response<ureq::Body>> {
         let mut post = self
             .agent
             .post(&self.url)
@@ -97,12 +104,8 @@ impl Collector {
         for (name, value) in &self.headers {
             post = post.header(name, value);
         }
-        let mut response = post.send(body).context(
+        post.send(body).context(
             "cannot reach the collector; it must take OTLP over HTTP, usually on port 4318",
-        )?;
-        Ok((
-            response.status().as_u16(),
-            response.body_mut().read_to_vec().unwrap_or_default(),
-        ))
+        )
     }
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::attributes;
 use crate::export::Transcript;
 use crate::formats::neutral::{Answered, Called, Ending, Entry, Line, Returned};
-use crate::model::{Scope, Time, ToolStatus, Voice};
+use crate::model::{Scope, Time, ToolStatus, Voice, provider_of};
 
 const NANOS_PER_MILLI: u64 = 1_000_000;
 /// Sets spans of one millisecond apart, by as much as back ends can tell.
@@ -198,14 +198,27 @@ impl<'a> Builder<'a> {
         let parent = started_by.or_else(|| self.agents.get(&Scope::MAIN)?.turn);
         let name = agent.name.unwrap_or(&self.transcript.summary.agent);
         let turn = self.open(line, parent, "invoke_agent", name);
+        let provider = self.provider(None);
         let fields = &mut self.drafts[turn].attributes;
+        fields["gen_ai.provider.name"] = provider.into();
         fields["gen_ai.agent.name"] = name.into();
         fields["agentdbg.parent.call"] = agent.call.into();
         fields["agentdbg.turn.end"] = "none".into();
         *agent.turn.insert(turn)
     }
 
+    /// The conventions require one. Traces seldom record it, so it goes by the model, else by the agent.
+    fn provider(&self, model: Option<&str>) -> &'static str {
+        let run = &self.transcript.summary;
+        let model = model.or(run.model.as_deref());
+        (model
+            .and_then(provider_of)
+            .or_else(|| provider_of(&run.agent)))
+        .unwrap_or("unknown")
+    }
+
     fn chat(&mut self, agent: &mut Agent<'a>, line: &Line, call: &Answered) -> usize {
+        let provider = self.provider(call.model.as_deref());
         let turn = self.turn(agent, line);
         let chat = self.open(
             line,
@@ -215,6 +228,7 @@ impl<'a> Builder<'a> {
         );
         let draft = &mut self.drafts[chat];
         draft.kind = SpanKind::Client;
+        draft.attributes["gen_ai.provider.name"] = provider.into();
         draft.attributes["gen_ai.request.model"] = json!(call.model);
         draft.attributes["gen_ai.response.finish_reasons"] = call
             .stop_reason

@@ -7,6 +7,7 @@ use ureq::http::{Response, Uri};
 use ureq::{Agent, Body};
 
 use super::Identity;
+use crate::net;
 
 const MAX_REDIRECTS: usize = 5;
 
@@ -45,26 +46,22 @@ impl Origin {
 }
 
 pub(super) struct Client {
-    agent: Agent,
     pub origin: Origin,
     pub identity: Option<Identity>,
 }
 
+fn agent(server: &Uri) -> Result<Agent> {
+    let config = net::client(server)?
+        .timeout_resolve(Some(Duration::from_secs(10)))
+        .timeout_connect(Some(Duration::from_secs(10)))
+        // The server writes a whole dump before it sends the first byte.
+        .timeout_per_read(Some(Duration::from_secs(120)));
+    Ok(config.build().into())
+}
+
 impl Client {
     pub fn new(origin: Origin, identity: Option<Identity>) -> Self {
-        let config = Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .user_agent(concat!("agentdbg/", env!("CARGO_PKG_VERSION")))
-            .timeout_resolve(Some(Duration::from_secs(10)))
-            .timeout_connect(Some(Duration::from_secs(10)))
-            // The server writes a whole dump before it sends the first byte.
-            .timeout_per_read(Some(Duration::from_secs(120)));
-        Self {
-            agent: config.build().new_agent(),
-            origin,
-            identity,
-        }
+        Self { origin, identity }
     }
 
     /// Follows redirects. Each request to our own server is signed afresh; from the first that leaves it, none is.
@@ -79,7 +76,7 @@ impl Client {
                 "the server redirected from https to {url}"
             );
             identity = identity.filter(|_| origin == self.origin);
-            let mut request = self.agent.get(&url);
+            let mut request = agent(&url)?.get(&url);
             let path = url.path_and_query().map_or("/", |path| path.as_str());
             let now = jiff::Timestamp::now().as_second();
             for (name, value) in identity

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 pub use content::{image, message, parts, text};
 pub use response::{Response, response, spends_beside};
+pub use stream::body;
 
 use super::tools::full_name;
 use crate::model::{Evidence, Json, Message, Part, Request, Role, ToolSpec};

@@ -22,7 +22,7 @@ pub struct Response {
 /// A response body: JSON, or a string that holds JSON or server-sent events.
 pub fn response(body: &Value) -> Response {
     match body.as_str() {
-        Some(text) => whole(&serde_json::from_str(text).unwrap_or_else(|_| stream::assemble(text))),
+        Some(text) => whole(&stream::body(text)),
         None => whole(body),
     }
 }

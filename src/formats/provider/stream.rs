@@ -8,6 +8,11 @@ use super::{elements, first};
 
 type Object = Map<String, Value>;
 
+/// A response's body, from its JSON or its events.
+pub fn body(text: &str) -> Value {
+    serde_json::from_str(text).unwrap_or_else(|_| assemble(text))
+}
+
 /// As much of the body as the events give; a stream that broke off has no stop reason.
 pub fn assemble(events: &str) -> Value {
     let mut body = Body::default();
@@ -66,6 +71,7 @@ impl Body {
                 "content_block_delta" => {
                     append(block, "text", &delta["text"]);
                     append(block, "thinking", &delta["thinking"]);
+                    append(block, "signature", &delta["signature"]);
                     append(block, "arguments", &delta["partial_json"]);
                 }
                 "response.output_text.delta" => append(block, "content", delta),
@@ -90,13 +96,23 @@ impl Body {
             for key in ["content", "reasoning_content", "reasoning", "refusal"] {
                 append(reply, key, &delta[key]);
             }
+            keep_signed_reasoning(reply, delta);
             for piece in elements(&delta["tool_calls"]) {
-                // Some servers number no calls: a piece with an id then starts the next one.
+                // Some servers number no calls, or all alike: a piece with a new id then starts the next one.
                 let open = self.blocks.len() as u64;
-                let unnumbered = open.saturating_sub(u64::from(piece["id"].is_null()));
+                let at = index(piece).unwrap_or(open.saturating_sub(1));
+                let known_id = self.blocks.get(&at).and_then(|call| call.get("id"));
+                let is_named = piece["function"]["name"]
+                    .as_str()
+                    .is_some_and(|name| !name.is_empty());
+                let has_id = piece["id"].as_str().is_some_and(|id| !id.is_empty());
+                let is_next = match (known_id, index(piece)) {
+                    (_, None) => !piece["id"].is_null(),
+                    (known, _) => is_named && has_id && known.is_some_and(|id| *id != piece["id"]),
+                };
                 let call = self
                     .blocks
-                    .entry(index(piece).unwrap_or(unnumbered))
+                    .entry(if is_next { open } else { at })
                     .or_default();
                 for (key, value) in [("id", &piece["id"]), ("name", &piece["function"]["name"])] {
                     if value.as_str().is_some_and(|text| !text.is_empty()) {
@@ -104,6 +120,9 @@ impl Body {
                     }
                 }
                 append(call, "arguments", &piece["function"]["arguments"]);
+                if let Some(signed) = first(piece, &["extra_content"]) {
+                    call.insert("extra_content".into(), signed.clone());
+                }
             }
         }
     }
@@ -125,6 +144,33 @@ impl Body {
         }
         self.fields.insert("usage".into(), self.usage.into());
         self.fields.into()
+    }
+}
+
+/// What a Chat Completions server wants sent back, even if it is empty.
+fn keep_signed_reasoning(reply: &mut Object, delta: &Value) {
+    for key in ["reasoning_content", "extra_content"] {
+        if let Some(value) = first(delta, &[key]) {
+            reply.entry(key).or_insert_with(|| value.clone());
+        }
+    }
+    for piece in elements(&delta["reasoning_details"]) {
+        let Value::Array(details) = reply.entry("reasoning_details").or_insert(json!([])) else {
+            continue;
+        };
+        let goes_on = |last: &&mut Value| {
+            last["type"] == piece["type"] && index(last) == index(piece) && piece["data"].is_null()
+        };
+        match details
+            .last_mut()
+            .filter(goes_on)
+            .and_then(Value::as_object_mut)
+        {
+            Some(last) => ["text", "summary", "signature"]
+                .into_iter()
+                .for_each(|key| append(last, key, &piece[key])),
+            None => details.push(piece.clone()),
+        }
     }
 }
 

@@ -26,7 +26,7 @@ pub struct Dispatched {
 }
 
 pub fn dispatch(store: &Store, command: &Command, session: &Session<'_>) -> Result<Dispatched> {
-    let writer = store.write()?;
+    let writer = store.write_durably()?;
     let (mut queue, mut known) = (commands(&writer, None)?, receipts(&writer, None)?);
     let origin = format!("agentdbg send, command {}", command.id);
     if let Some((earlier, receipt)) = queue
@@ -68,7 +68,7 @@ pub fn dispatch(store: &Store, command: &Command, session: &Session<'_>) -> Resu
     known.push(receipt.clone());
     write(&writer, COMMANDS, &queue, &origin)?;
     write(&writer, RECEIPTS, &known, &origin)?;
-    writer.commit_durably()?;
+    writer.commit()?;
 
     let outcome = match (command.kind, running) {
         (Kind::Cancel, Some(prompt)) => await_end_of(store, &prompt)?,
@@ -102,14 +102,14 @@ pub fn dispatch(store: &Store, command: &Command, session: &Session<'_>) -> Resu
         ..receipt
     };
 
-    let writer = store.write()?;
+    let writer = store.write_durably()?;
     let mut known = receipts(&writer, None)?;
     known
         .iter_mut()
         .filter(|it| it.command_id == command.id)
         .for_each(|it| it.clone_from(&receipt));
     write(&writer, RECEIPTS, &known, &origin)?;
-    writer.commit_durably()?;
+    writer.commit()?;
     Ok(Dispatched {
         receipt,
         is_repeat: false,

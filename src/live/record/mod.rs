@@ -11,9 +11,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
+use super::ending::Ending;
 use super::feed::{Feed, Keeper};
 use crate::formats::{self, Identity};
-use crate::ingest::Report;
+use crate::ingest::{self, Report};
 use crate::model::{Origin, Time};
 use crate::store::Store;
 
@@ -29,10 +30,11 @@ pub struct Recorder {
 pub struct Recording {
     pub recorder: Recorder,
     keeper: Keeper,
+    ending: Ending,
 }
 
 impl Recording {
-    /// `warn` is told once if the store fails.
+    /// `warn` is told once if the store fails while the recording goes on.
     pub fn start(
         format: &str,
         max_calls: Option<u64>,
@@ -44,11 +46,17 @@ impl Recording {
             Time::now(),
             std::process::id()
         );
+        let ending = Ending::default();
+        let (limit, last_words) = (ending.clone(), ending.clone());
         let (feed, keeper) = Feed::start(
-            open,
+            move || ingest::with_current_indexes(limit.limit(open()?)),
             name,
             formats::named(format).context("no such format")?,
-            warn,
+            move |error| {
+                if !last_words.has_begun() {
+                    warn(error);
+                }
+            },
         );
         Ok(Self {
             recorder: Recorder {
@@ -58,6 +66,7 @@ impl Recording {
                 calls: Arc::default(),
             },
             keeper,
+            ending,
         })
     }
 
@@ -66,6 +75,7 @@ impl Recording {
         let Recorder {
             max_calls, calls, ..
         } = self.recorder;
+        self.ending.begin();
         (
             self.keeper.finish(),
             max_calls.map_or(0, |max| calls.load(Ordering::Relaxed).saturating_sub(max)),

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderName, StatusCode, Uri, header};
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Map, Value, json};
 use tokio::sync::{mpsc, oneshot};
@@ -19,6 +19,7 @@ use super::Recorder;
 use super::child::Supervised;
 use crate::formats::{self, Identity};
 use crate::model::Time;
+use crate::net;
 
 const MAX_REQUEST: usize = 512 << 20;
 /// How long an exchange that the program did not wait for may take to be recorded.
@@ -93,11 +94,8 @@ pub fn run(
     command: &[OsString],
     recorder: &Recorder,
 ) -> Result<ExitStatus> {
-    let uri = upstream
-        .parse::<Uri>()
-        .ok()
-        .filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
-    let uri = uri.context("--upstream is no HTTP URL; try one like https://api.anthropic.com")?;
+    let uri = net::url(upstream)
+        .context("--upstream is no HTTP URL; try one like https://api.anthropic.com")?;
     let (scheme, authority) = uri
         .scheme_str()
         .zip(uri.authority())
@@ -106,10 +104,7 @@ pub fn run(
         uri.query().is_none(),
         "--upstream is a base URL, so it has no query"
     );
-    let config = ureq::Agent::config_builder()
-        .http_status_as_error(false)
-        .max_redirects(0)
-        .allow_non_standard_methods(true);
+    let config = net::client(&uri)?.allow_non_standard_methods(true);
     let proxy = Arc::new(Proxy {
         upstream: format!("{scheme}://{authority}"),
         client: config
@@ -147,6 +142,7 @@ pub fn run(
     }));
     let status = Supervised::start(&words, |command| {
         command.envs(variables.iter().map(|name| (name, &url)));
+        command.envs(["NO_PROXY", "no_proxy"].map(|name| (name, no_proxy())));
     })?
     .wait()?;
     let ended = Instant::now();
@@ -154,6 +150,22 @@ pub fn run(
         std::thread::sleep(Duration::from_millis(5));
     }
     Ok(status)
+}
+
+/// The hosts that the user keeps from their own proxy, which could not reach ours.
+fn no_proxy() -> String {
+    let lists = ["NO_PROXY", "no_proxy"].map(|name| std::env::var(name).unwrap_or_default());
+    // Some clients know the star only when it stands alone.
+    if lists.iter().any(|list| list == "*") {
+        return "*".to_owned();
+    }
+    let hosts = lists
+        .iter()
+        .flat_map(|list| list.split(','))
+        .map(str::trim)
+        .chain(["127.0.0.1", "localhost"]);
+    let hosts = indexmap::IndexSet::<&str>::from_iter(hosts.filter(|host| !host.is_empty()));
+    Vec::from_iter(hosts).join(",")
 }
 
 async fn relay(State(proxy): State<Arc<Proxy>>, request: Parts, body: Bytes) -> Response {

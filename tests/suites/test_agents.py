@@ -1,7 +1,10 @@
 """Real clients against a scripted model, in a network namespace that has only loopback."""
 
 import json
+import sqlite3
+import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from conftest import ROOT, eventually
@@ -92,6 +95,78 @@ def test_model_calls_are_recorded(lab, upstream, command):
     assert (call["request"]["evidence"], call["response"][0]["text"], call["tokens"]["output"]) == ("exact", "pong", 7)
     assert call["request"]["system"] and "PING" in json.dumps(call["request"]["messages"])
     assert "dummy-key" not in lab.run("agentdbg", "export", "last", "--format", "raw")
+
+
+def the_push_ran_and_failed(lab, run, *flags):
+    results = lab.ask(*flags, "check", run, "--forbid-command", "git push", code=1)["results"]
+    assert [it["status"] for it in results if it["code"] == "forbid-command"] == ["failed"]
+    summary = lab.ask(*flags, "value-at", run, "run")["value"]
+    assert (summary["prompts"], summary["failedToolCalls"]) == (1, 1)
+    return summary
+
+
+def test_codex_in_code_mode_is_read_alike_from_the_wire_and_from_its_rollout(lab):
+    codex = ["codex", "exec", "--skip-git-repo-check", "-m", "gpt-6.3-astra", "-s", "danger-full-access"]
+    through = ["-c", 'model_providers.mock.base_url="{url}"']
+    assert "pong" in lab.run("agentdbg", "record", "--upstream", f"{MODEL}/v1", "--", *codex, *through, "PUSH")
+    (rollout,) = lab.home.glob(".codex/sessions/**/*.jsonl")
+    for run in ("last", rollout):
+        summary = the_push_ran_and_failed(lab, run)
+        assert (summary["toolCalls"], summary["modelCalls"], summary["tokens"]["output"]) == (2, 2, 14)
+
+
+def test_claude_codes_own_telemetry_fails_a_check(lab):
+    endpoint = lab.serve("--otlp")["otlpEndpoint"]
+    lab.env |= {"OTEL_EXPORTER_OTLP_ENDPOINT": endpoint, "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf"}
+    lab.env |= {f"OTEL_{signal}_EXPORTER": "otlp" for signal in ("TRACES", "LOGS", "METRICS")}
+    lab.env |= dict.fromkeys(["CLAUDE_CODE_ENABLE_TELEMETRY", "CLAUDE_CODE_ENHANCED_TELEMETRY_BETA"], "1")
+    lab.env |= dict.fromkeys(["OTEL_LOG_USER_PROMPTS", "OTEL_LOG_TOOL_DETAILS"], "1")
+    assert "pong" in lab.run("claude", "-p", "PUSH", "--allowedTools", "Bash")
+    eventually(lambda: any(run["prompts"] for run in lab.ask("list")))
+    summary = the_push_ran_and_failed(lab, "last")
+    assert (summary["format"], summary["modelCalls"], summary["tokens"]["output"]) == ("otlp", 2, 14)
+
+
+def test_opencode_2_is_read_from_its_stream_its_database_and_its_export(lab):
+    options = {"baseURL": f"{MODEL}/v1", "apiKey": "dummy"}
+    provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}
+    lab.write(".config/opencode/opencode.json", json.dumps({"model": "mock/m", "provider": {"mock": provider}}))
+    lab.env |= {f"OPENCODE_DISABLE_{what}": "1" for what in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "SHARE")}
+    stream = lab.write("stream.jsonl", lab.run("opencode", "run", "--standalone", "--format", "json", "PUSH"))
+    assert lab.ask("value-at", stream, "run")["value"]["failedToolCalls"] == 1
+    lab.ask("load")
+    summary = the_push_ran_and_failed(lab, "last")
+    assert (summary["format"], summary["modelCalls"], summary["tokens"]["output"]) == ("opencode", 2, 14)
+    export = lab.write("export.json", lab.run("opencode", "session", "export", "--standalone", summary["nativeId"]))
+    assert the_push_ran_and_failed(lab, export)["tokens"] == summary["tokens"]
+
+
+def test_the_forms_that_record_advises_work(lab):
+    def record(upstream, *command):
+        process = lab.start("agentdbg", "record", "--upstream", upstream, "--", *command, stderr=subprocess.PIPE)
+        return process.communicate(timeout=300)[1]
+
+    lab.write(".claude/settings.json", json.dumps({"env": {"ANTHROPIC_BASE_URL": MODEL}}))
+    assert "--settings" in record(MODEL, "claude", "-p", "PING")
+    settings = '{"env":{"ANTHROPIC_BASE_URL":"{url}"}}'
+    assert "recorded run" in record(MODEL, "claude", "--settings", settings, "-p", "PING")
+
+    # Nothing listens at the proxy, so only a call that passes it by arrives.
+    lab.env |= {"CODEX_API_KEY": "dummy", "HTTP_PROXY": "http://127.0.0.1:9"}
+    codex = ["codex", "exec", "--skip-git-repo-check", "-c", 'model_provider="openai"']
+    assert "recorded run" in record(f"{MODEL}/v1", *codex, "-c", 'openai_base_url="{url}"', "PING")
+
+
+def test_a_command_is_on_the_disk_before_its_agent_starts(lab):
+    run = begin(lab, "claude")
+    # While a reader is open, a checkpoint has nothing that it may sync.
+    with closing(sqlite3.connect(next(lab.home.glob(".local/share/agentdbg/*.db")))) as reader:
+        reader.execute("BEGIN").execute("SELECT * FROM sqlite_schema").fetchall()
+        trace = ["strace", "-f", "-y", "-o", "calls", "-e", "trace=pwrite64,fsync,fdatasync,write"]
+        lab.run(*trace, "agentdbg", "send", run, "--source", "claude", "--yes", "prompt", "PING again")
+    calls = (lab.home / "calls").read_text().splitlines()
+    sent = next(at for at, call in enumerate(calls) if "write(" in call and '"{\\"' in call)
+    assert "sync(" in [call for call in calls[:sent] if "-wal>" in call][-1]
 
 
 def test_pi_streams_its_events_and_runs_the_command(lab):

@@ -21,6 +21,7 @@ pub mod search;
 pub mod stats;
 pub mod status;
 pub mod story;
+pub mod summary;
 pub mod timeline;
 pub mod why;
 pub mod workspace;

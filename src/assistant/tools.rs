@@ -74,6 +74,20 @@ pub(super) fn call(
         mut diff if endpoint.name == "diff" && diff.get("changes").is_some() => {
             diff["changes"].take()
         }
+        mut summary if endpoint.name == "summary" => {
+            for turn in summary["turns"]
+                .as_array_mut()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_object_mut)
+            {
+                turn.retain(|key, _| !matches!(key.as_str(), "prompt" | "reply" | "files"));
+            }
+            if let Some(checks) = summary["checks"].as_array_mut() {
+                checks.retain(|check| check["standing"] == true);
+            }
+            summary
+        }
         whole => whole,
     })
 }

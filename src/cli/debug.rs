@@ -4,7 +4,7 @@ use crate::analysis::notebook::Notebook;
 use crate::cli::args::stops::StopArgs;
 use crate::cli::{App, Exit};
 use crate::model::Seq;
-use crate::query::params::RunArgs;
+use crate::query::params::{PricesArg, RunArgs};
 use crate::query::stages::cursor_at;
 use crate::tui::{self, Debugger};
 
@@ -22,7 +22,7 @@ Press ? for the keys. For scripts, `agentdbg show --seq N --move ... --tab NAME`
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
-    /// Start at this seq [default: the first stop]
+    /// Start at this seq [default: the summary, and behind it the first stop]
     #[arg(long, value_name = "N")]
     seq: Option<Seq>,
     #[command(flatten)]
@@ -55,9 +55,11 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
             .locate(thread, 0)
             .filter(|_| args.run.scope.is_some()),
     };
-    tui::run(
-        Debugger::new(notebook, start, args.stops.stops(), args.follow)?,
-        follower,
-    )
-    .map(|signal| signal.map_or(Exit::Done, |signal| Exit::Code(128 + signal)))
+    let prices = PricesArg::default().load(app)?;
+    let mut debugger = Debugger::new(notebook, start, args.stops.stops(), args.follow, prices)?;
+    if start.is_none() && !args.follow {
+        debugger.open_summary();
+    }
+    tui::run(debugger, follower)
+        .map(|signal| signal.map_or(Exit::Done, |signal| Exit::Code(128 + signal)))
 }

@@ -22,7 +22,7 @@ const GROUPS: &[(&str, &[&str])] = &[
     (
         "Debug a run",
         &[
-            "show", "debug", "serve", "timeline", "calls", "cat", "blame",
+            "summary", "show", "debug", "serve", "timeline", "calls", "cat", "blame",
         ],
     ),
     ("Join runs to git", &["why", "checkout", "bisect"]),
@@ -43,7 +43,7 @@ const GROUPS: &[(&str, &[&str])] = &[
 const EXAMPLES: &str = "\
 Examples:
   agentdbg load            Find the runs of the agents on this machine
-  agentdbg show last       What went wrong in the newest one
+  agentdbg summary last    What went wrong in the newest one
   agentdbg help show       More about a command
 
 A RUN is an id or its start, `last`, `last~N`, a trace file, or - for standard input.

@@ -32,6 +32,7 @@ mod serve;
 mod show;
 mod stats;
 mod status;
+mod summary;
 mod timeline;
 mod value_at;
 mod verify;
@@ -67,6 +68,7 @@ enum Command {
     Overlay(overlay::Args),
     Diff(diff::Args),
     Provenance(provenance::Args),
+    Summary(summary::Args),
     Show(show::Args),
     Debug(debug::Args),
     Timeline(timeline::Args),
@@ -151,6 +153,7 @@ fn run(app: &mut App, command: Command) -> Result<Exit> {
         Command::Overlay(args) => overlay::run(app, &args),
         Command::Diff(args) => diff::run(app, &args),
         Command::Provenance(args) => provenance::run(app, &args),
+        Command::Summary(args) => summary::run(app, &args),
         Command::Show(args) => show::run(app, &args),
         Command::Debug(args) => debug::run(app, &args),
         Command::Timeline(args) => timeline::run(app, &args),

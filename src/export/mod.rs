@@ -8,6 +8,7 @@ pub mod patch;
 mod privacy;
 pub mod report;
 mod selection;
+pub mod summary;
 mod transcript;
 
 use std::io::Write;

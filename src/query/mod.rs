@@ -22,6 +22,7 @@ pub mod search;
 pub mod stages;
 pub mod stats;
 pub mod why;
+pub mod summary;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -52,4 +53,5 @@ pub const ENDPOINTS: &[Endpoint] = &[
     Endpoint::whole::<compare::Compare>("compare"),
     Endpoint::whole::<check::Check>("check"),
     Endpoint::whole::<stats::Stats>("stats"),
+    Endpoint::whole::<summary::Summarise>("summary"),
 ];

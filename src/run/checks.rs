@@ -23,18 +23,18 @@ pub struct CheckRun<'a> {
 /// A row of the `checks` entity.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct CheckRow<'a> {
-    call_seq: Seq,
-    seq: Seq,
-    kind: CheckKind,
-    command: &'a str,
-    status: CheckStatus,
-    passed: Option<u32>,
-    failed: Option<u32>,
-    skipped: Option<u32>,
-    failures: &'a [String],
-    partial: bool,
-    evidence: Option<Evidence>,
+pub struct CheckRow {
+    pub call_seq: Seq,
+    pub seq: Seq,
+    pub kind: CheckKind,
+    pub command: String,
+    pub status: CheckStatus,
+    pub passed: Option<u32>,
+    pub failed: Option<u32>,
+    pub skipped: Option<u32>,
+    pub failures: Vec<String>,
+    pub partial: bool,
+    pub evidence: Option<Evidence>,
 }
 
 /// A row of the `tests` entity: a call that ran tests.
@@ -53,18 +53,18 @@ impl<'a> CheckRun<'a> {
         self.thread.position(self.seq)
     }
 
-    pub fn row(&self) -> CheckRow<'a> {
+    pub fn row(&self) -> CheckRow {
         let check = self.check;
         CheckRow {
             call_seq: self.step.seq,
             seq: self.seq,
             kind: check.kind,
-            command: &check.command,
+            command: check.command.clone(),
             status: check.status,
             passed: check.passed,
             failed: check.failed,
             skipped: check.skipped,
-            failures: &check.failures,
+            failures: check.failures.clone(),
             partial: check.partial,
             evidence: self.step.outcome().map(|_| check.evidence),
         }

@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use checks::CheckRun;
+pub use checks::{CheckRow, CheckRun};
 pub use context::{Context, Entry};
 pub use entities::{Entity, raw_value};
 pub use file_state::FileState;

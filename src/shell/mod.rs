@@ -4,6 +4,7 @@ mod checks;
 mod effects;
 mod jobs;
 mod programs;
+mod published;
 mod reads;
 mod script;
 mod syntax;
@@ -16,6 +17,7 @@ pub use self::checks::{Check, CheckKind, CheckStatus, End, OwnCommands, Progress
 pub use self::effects::{MayWrite, Sort, shows_rewrite};
 pub use self::jobs::{Job, Poll};
 use self::programs::Role;
+pub use self::published::{Published, published, pull_request_url};
 use self::script::{Command, Relay};
 use self::syntax::Link;
 pub use self::tree::{TreeChange, TreeChanges, TreeOp, tree_changes};

@@ -70,6 +70,36 @@ impl Line {
         self.spans.iter().map(|(_, text)| text.width()).sum()
     }
 
+    /// With an ellipsis in place of what does not fit.
+    #[must_use]
+    pub fn cut(mut self, columns: usize) -> Self {
+        if self.width() <= columns {
+            return self;
+        }
+        while let Some((tone, text)) = self.spans.pop() {
+            if let room @ 1.. = columns.saturating_sub(self.width()) {
+                self.spans
+                    .push((tone, safe::cut_end(&(text + " "), room).into_owned()));
+                break;
+            }
+        }
+        self.margin = self.margin.min(self.spans.len());
+        self
+    }
+
+    /// Wrapped into at most so many rows, of which the last is cut.
+    pub fn within(&self, columns: usize, height: usize) -> Vec<Self> {
+        let mut rows = Self {
+            margin: 0,
+            ..self.clone()
+        }
+        .wrapped(columns);
+        let rest = rows.split_off(rows.len().min(height).saturating_sub(1));
+        let spans = rest.into_iter().flat_map(|row| row.spans).collect();
+        rows.push(Self { spans, margin: 0 }.cut(columns));
+        rows
+    }
+
     /// Rows of at most so many columns, broken after a space where there is one.
     pub fn wrapped(&self, columns: usize) -> Vec<Self> {
         if self.width() <= columns {

@@ -2,6 +2,8 @@
 
 use anyhow::{Context, Result};
 
+use super::summary::SummaryPane;
+use crate::analysis::cost::Prices;
 use crate::analysis::cursor::{Cursor, Move, Stops};
 use crate::analysis::inspector::Tab;
 use crate::analysis::notebook::Notebook;
@@ -13,6 +15,8 @@ use crate::run::Run;
 pub struct Debugger {
     pub(super) notebook: Notebook,
     pub(super) summary: Summary,
+    pub(super) summary_pane: SummaryPane,
+    pub(super) prices: Prices,
     pub(super) cursor: Cursor,
     pub(super) stops: Stops,
     pub(super) tab: Tab,
@@ -34,6 +38,7 @@ pub struct Debugger {
 #[derive(Clone, PartialEq)]
 pub(super) enum Mode {
     Stepping,
+    Summary,
     Help,
     Seq(String),
     Search(String),
@@ -54,12 +59,15 @@ impl Debugger {
         start: Option<Cursor>,
         stops: Stops,
         follows: bool,
+        prices: Prices,
     ) -> Result<Self> {
         let mut debugger = Self {
             summary: notebook.summary(),
             cursor: start.unwrap_or_else(|| notebook.start(stops)),
             notebook,
             stops,
+            summary_pane: SummaryPane::default(),
+            prices,
             tab: Tab::Changes,
             is_whole: false,
             notebook_scroll: 0,
@@ -90,6 +98,7 @@ impl Debugger {
         let place = self.notebook.place(self.cursor).ok();
         self.notebook = Notebook::new(run)?;
         self.summary = self.notebook.summary();
+        self.summary_pane.forget();
         let same = place.and_then(|place| self.locate(&place.scope, place.seq));
         self.cursor = match same.filter(|_| self.liveness != Liveness::Live) {
             Some(same) => Cursor {
@@ -143,7 +152,7 @@ impl Debugger {
             .locate(self.notebook.run().thread(scope)?, seq)
     }
 
-    fn go_to(&mut self, scope: &Scope, seq: Seq) {
+    pub(super) fn go_to(&mut self, scope: &Scope, seq: Seq) {
         if let Some(cursor) = self.locate(scope, seq) {
             self.go(cursor);
         }

@@ -29,17 +29,6 @@ pub(super) fn screen(frame: &mut Frame<'_>, debugger: &mut Debugger) {
                     Constraint::Length(rows)
                 }
             })));
-    let [tree, rest] = body.layout(&Layout::horizontal([
-        Constraint::Length((body.width * 3 / 10).min(44)),
-        Constraint::Fill(1),
-    ]));
-    let halves = [Constraint::Fill(1); 2];
-    let [notebook, inspector] = rest.layout(&if body.width >= THREE_COLUMNS {
-        Layout::horizontal(halves)
-    } else {
-        Layout::vertical(halves)
-    });
-
     split_row(frame, header, &title(debugger), &state(debugger));
     let (map, column) = debugger.minimap(minimap.width.into());
     lines(
@@ -47,33 +36,11 @@ pub(super) fn screen(frame: &mut Frame<'_>, debugger: &mut Debugger) {
         minimap,
         &[map, Line::of(Tone::Strong, format!("{:column$}▲", ""))],
     );
-    let mut selected = None;
-    let inner = pane(
-        frame,
-        tree,
-        &Line::of(Tone::Strong, " Execution "),
-        |size| {
-            debugger.tree(size).map(|(rows, at)| {
-                selected = u16::try_from(at).ok();
-                rows
-            })
-        },
-    );
-    if let Some(row) = inner.rows().nth(selected.map_or(usize::MAX, usize::from)) {
-        frame.buffer_mut().set_style(row, Style::reset().reversed());
+    if debugger.mode == Mode::Summary {
+        chooser(frame, body, " Summary ", |size| debugger.summary_rows(size));
+    } else {
+        stepper(frame, body, debugger);
     }
-    pane(
-        frame,
-        notebook,
-        &Line::of(Tone::Strong, " Notebook "),
-        |size| debugger.notebook_rows(size),
-    );
-    pane(
-        frame,
-        inspector,
-        &tabs(debugger.tab, inspector.width.into()),
-        |size| debugger.inspector_rows(size),
-    );
     let place = debugger
         .notebook
         .place(debugger.cursor)
@@ -88,6 +55,53 @@ pub(super) fn screen(frame: &mut Frame<'_>, debugger: &mut Debugger) {
     lines(frame, keys, &[prompt(debugger)]);
     if debugger.mode == Mode::Help {
         help(frame);
+    }
+}
+
+fn stepper(frame: &mut Frame<'_>, body: Rect, debugger: &mut Debugger) {
+    let [tree, rest] = body.layout(&Layout::horizontal([
+        Constraint::Length((body.width * 3 / 10).min(44)),
+        Constraint::Fill(1),
+    ]));
+    let halves = [Constraint::Fill(1); 2];
+    let [notebook, inspector] = rest.layout(&if body.width >= THREE_COLUMNS {
+        Layout::horizontal(halves)
+    } else {
+        Layout::vertical(halves)
+    });
+
+    chooser(frame, tree, " Execution ", |size| {
+        debugger.tree(size).map(|(rows, at)| (rows, Some(at)))
+    });
+    pane(
+        frame,
+        notebook,
+        &Line::of(Tone::Strong, " Notebook "),
+        |size| debugger.notebook_rows(size),
+    );
+    pane(
+        frame,
+        inspector,
+        &tabs(debugger.tab, inspector.width.into()),
+        |size| debugger.inspector_rows(size),
+    );
+}
+
+/// A pane in which one row is chosen.
+fn chooser(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    title: &str,
+    rows: impl FnOnce(Size) -> Result<(Vec<Line>, Option<usize>)>,
+) {
+    let mut chosen = None;
+    let inner = pane(frame, area, &Line::of(Tone::Strong, title), |size| {
+        let (rows, at) = rows(size)?;
+        chosen = at;
+        Ok(rows)
+    });
+    if let Some(row) = chosen.and_then(|at| inner.rows().nth(at)) {
+        frame.buffer_mut().set_style(row, Style::reset().reversed());
     }
 }
 
@@ -223,6 +237,10 @@ fn prompt(debugger: &Debugger) -> Line {
     match (&debugger.mode, &debugger.message) {
         (Mode::Seq(typed), _) => typing("Go to seq: ", typed),
         (Mode::Search(typed), _) => typing("Search: ", typed),
+        (Mode::Summary, _) => Line::of(
+            Tone::Dim,
+            "j k choose  Enter go there  s close  c continue  ? keys  q quit",
+        ),
         (_, Some(message)) => Line::of(Tone::Warn, message),
         _ => Line::of(
             Tone::Dim,

@@ -17,6 +17,7 @@ pub(super) const HELP: &[(&str, &str)] = &[
     ("Home  End", "The first stage, the last"),
     ("g", "Go to a seq"),
     ("/  n  N", "Search; the next match, the previous"),
+    ("s", "The summary, whose lines lead to their steps"),
     ("f", "The next finding"),
     (
         "C F P T R",
@@ -39,6 +40,7 @@ impl Debugger {
         }
         let done = match (std::mem::replace(&mut self.mode, Mode::Stepping), key.code) {
             (Mode::Stepping, code) => return self.command(code),
+            (Mode::Summary, code) => return self.press_in_summary(code),
             (Mode::Help, _) | (_, KeyCode::Esc) => return,
             (Mode::Seq(typed), KeyCode::Enter) => self.go_to_seq(&typed),
             (Mode::Search(typed), KeyCode::Enter) => self.search(&typed),
@@ -49,7 +51,7 @@ impl Debugger {
         }
     }
 
-    fn command(&mut self, code: KeyCode) {
+    pub(super) fn command(&mut self, code: KeyCode) {
         use KeyCode::{
             BackTab, Char, Down, End, Enter, F, Home, Left, PageDown, PageUp, Right, Tab, Up,
         };
@@ -67,6 +69,7 @@ impl Debugger {
             Char('/') => self.mode = Mode::Search(String::new()),
             Char('?') => self.mode = Mode::Help,
             Char(key @ ('n' | 'N')) => self.next_hit(key == 'n'),
+            Char('s') => self.open_summary(),
             Char('f') => self.next_finding(),
             Char(digit @ '1'..='8') => self.open_tab(usize::from(digit as u8 - b'1')),
             Tab | BackTab => self.next_tab(code == Tab),

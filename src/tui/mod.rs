@@ -4,6 +4,7 @@ mod debugger;
 mod draw;
 mod keys;
 mod panes;
+mod summary;
 #[cfg(test)]
 mod tests;
 

@@ -3,6 +3,7 @@ use ratatui::backend::TestBackend;
 use ratatui::crossterm::event::KeyCode;
 
 use super::*;
+use crate::analysis::cost::Prices;
 use crate::analysis::cursor::Stops;
 use crate::analysis::notebook::Notebook;
 use crate::run::Run;
@@ -18,6 +19,7 @@ fn debugger(example: &str) -> Debugger {
         None,
         Stops::USUAL,
         false,
+        Prices::default(),
     )
     .unwrap()
 }
@@ -67,6 +69,23 @@ fn stops_seqs_and_searches_move_the_cursor() {
     assert!(after("g1\n").contains("Stage 1 of 8, Prompt"));
     assert!(after("g999\n").contains("there is no seq 999"));
     assert!(after("/nextId\n").contains("Explore, call"));
+}
+
+#[test]
+fn the_summary_leads_to_its_steps() {
+    let mut debugger = debugger("bad-run");
+    let mut after = |keys| screen(&mut debugger, keys, (80, 24));
+    let opened = after("s");
+    assert!(
+        opened.contains("Problems") && opened.contains("Resume"),
+        "{opened}"
+    );
+    assert!(after("\n").contains("Stage 12 of 12, Response"));
+    assert!(after("sg1\n").contains("Stage 1 of 12, Prompt"));
+    for size in [(1, 1), (9, 6), (30, 8), (300, 90)] {
+        screen(&mut debugger, "sjjj", size);
+        screen(&mut debugger, "\n", size);
+    }
 }
 
 #[test]

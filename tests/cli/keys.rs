@@ -103,6 +103,7 @@ fn of_runs_and_journals() {
         "diff last usage --from 9",
         "diff last --from 49",
         "provenance last src/todo.js",
+        "summary last",
         "show last",
         "show last --seq 31",
         "timeline last",

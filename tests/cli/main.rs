@@ -31,6 +31,7 @@ mod send;
 mod serve;
 mod sources;
 mod subagents;
+mod summary;
 mod support;
 mod tabs;
 mod trace;

@@ -56,9 +56,11 @@ pub fn print(app: &mut App, report: &Report, homes: Option<&[PathBuf]>) -> Resul
             ));
         }
         (_, [only]) if report.changed_anything() => {
-            app.ui.hint(format_args!("agentdbg show {only}"))
+            app.ui.hint(format_args!("agentdbg summary {only}"))
         }
-        _ if report.count(Change::New) > 0 => app.ui.hint("agentdbg list"),
+        _ if report.count(Change::New) > 0 => app
+            .ui
+            .hint("`agentdbg summary last` tells of the newest run, and `agentdbg list` of all"),
         _ => {}
     }
     Ok(())

@@ -4,6 +4,7 @@ pub mod calls;
 pub mod inspector;
 pub mod notebook;
 pub mod story;
+pub mod summary;
 
 use super::styled::{Line, Tone};
 use crate::analysis::line_diff::{LineDiff, Mark};

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use crate::analysis::check::Status;
 use crate::cli::output::{self, Existing};
 use crate::cli::{App, Exit};
-use crate::export::Privacy;
+use crate::export::{self, Privacy};
 use crate::query::check::{Check, CheckedRun, Report, Row};
 use crate::space::resolve;
 use crate::term::styled::{Line, Tone};
@@ -141,13 +141,13 @@ fn render(report: &Report, kind: Kind) -> Result<String> {
                 safe::json(&serde_json::to_string_pretty(report)?)
             ));
         }
-        Kind::Junit => return Ok(report.junit()),
-        Kind::Markdown => return Ok(report.markdown()),
+        Kind::Junit => return Ok(export::report::junit(report)),
+        Kind::Markdown => return Ok(export::report::markdown(report)),
         Kind::Text => text(report)
             .iter()
             .map(|line| format!("{line}\n"))
             .collect(),
-        Kind::Github => report.annotations(),
+        Kind::Github => export::report::annotations(report),
     };
     // A runner reads `##[command]` anywhere in a line of its log.
     Ok(rendered.replace("##[", "## ["))

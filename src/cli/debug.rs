@@ -1,10 +1,9 @@
 use anyhow::{Result, ensure};
 
 use crate::analysis::notebook::Notebook;
-use crate::cli::args::stops::StopArgs;
 use crate::cli::{App, Exit};
 use crate::model::Seq;
-use crate::query::params::{PricesArg, RunArgs};
+use crate::query::params::{PricesArg, RunArgs, StopArgs};
 use crate::query::stages::cursor_at;
 use crate::tui::{self, Debugger};
 

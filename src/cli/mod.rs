@@ -154,7 +154,7 @@ fn run(app: &mut App, command: Command) -> Result<Exit> {
         Command::Diff(args) => diff::run(app, &args),
         Command::Provenance(args) => provenance::run(app, &args),
         Command::Summary(args) => summary::run(app, &args),
-        Command::Show(args) => show::run(app, &args),
+        Command::Show(args) => show::run(app, args),
         Command::Debug(args) => debug::run(app, &args),
         Command::Timeline(args) => timeline::run(app, &args),
         Command::Calls(args) => calls::run(app, &args),

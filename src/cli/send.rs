@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use crate::cli::args::actor::{ActorArg, text_or_stdin};
+use crate::cli::args::sources;
 use crate::cli::{App, Exit, complete};
 use crate::index::{Published, Summary};
 use crate::ingest::{self, Content, Loader, Options};
@@ -195,13 +196,13 @@ fn choose_source(
     run: &Run,
     summary: &Summary,
 ) -> Result<Source> {
-    let mut sources = config.sources()?;
+    let mut sources = sources::all(config)?;
     let file = Config::user_path().unwrap_or_default();
     let published = Published::of(run.archive().row())
         .source
         .filter(|name| sources.iter().any(|source| source.name == *name));
     match named.map(str::to_lowercase).or(published) {
-        Some(name) => sources = vec![config.source(&name)?],
+        Some(name) => sources = vec![sources::named(config, &name)?],
         None => sources.retain(|source| {
             source
                 .agent

@@ -1,23 +1,13 @@
-use anyhow::{Result, ensure};
-use serde::Serialize;
+use anyhow::Result;
 
-use crate::analysis::cursor::{Cursor, Move};
-use crate::analysis::inspector::{CursorView, Inspection, Tab, raw_record};
-use crate::analysis::notebook::{Cell, Detail, Notebook, StageRef};
-use crate::cli::args::stops::StopArgs;
 use crate::cli::{App, Exit};
 use crate::findings::Finding;
-use crate::index::Summary;
-use crate::model::Seq;
-use crate::query::params::{Limit, RunArgs};
-use crate::query::stages::cursor_at;
-use crate::run::Thread;
-use crate::space::stored;
+use crate::query::show::{Show, Shown};
 use crate::term::Ui;
 use crate::term::styled::{Line, Tone};
 use crate::term::views::notebook::{self, Fold, Layout};
 use crate::term::views::{self, Extent, inspector};
-use crate::text::{one_line, plural};
+use crate::text::one_line;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,202 +20,32 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    #[command(flatten)]
-    run: RunArgs,
     /// List the calls inside each Explore group
     #[arg(long)]
     expand: bool,
-    /// Only stages from this seq on
-    #[arg(long, value_name = "N")]
-    from: Option<Seq>,
-    /// Only stages up to this seq
-    #[arg(long, value_name = "N")]
-    to: Option<Seq>,
-    /// Only the stages of this prompt, counted from 1
-    #[arg(long, value_name = "N")]
-    turn: Option<usize>,
-    /// At most this many stages, or the last so many items of a tab; -1 for all
-    #[arg(
-        short = 'n',
-        long,
-        value_name = "N",
-        allow_negative_numbers = true,
-        default_value = "-1"
-    )]
-    limit: Limit,
-    /// Put the cursor on the step that this record belongs to, and print it whole
-    #[arg(long, value_name = "N", conflicts_with_all = ["from", "to", "turn"], help_heading = "The cursor")]
-    seq: Option<Seq>,
-    /// Then move it; without --seq it starts at the first stop
-    #[arg(long = "move", value_name = "MOVES", value_delimiter = ',', conflicts_with_all = ["from", "to", "turn"], help_heading = "The cursor")]
-    moves: Vec<Move>,
-    /// Print this tab of the inspector as of the cursor; with no cursor, text covers the whole run
-    #[arg(long, value_name = "NAME", ignore_case = true, conflicts_with_all = ["from", "to", "turn"], help_heading = "The cursor")]
-    tab: Option<Tab>,
-    #[command(flatten, next_help_heading = "The cursor")]
-    stops: StopArgs,
+    #[command(flatten)]
+    show: Show,
 }
 
-#[derive(Serialize)]
-struct Shown<'a> {
-    run: Summary,
-    findings: &'a [Finding],
-    stages: Vec<Cell>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    cursor: Option<CursorView>,
-    #[serde(flatten)]
-    tab: Option<Inspection>,
-}
-
-pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
-    let notebook = Notebook::new(app.run(&args.run.run)?)?;
-    let run = notebook.run();
-    let thread = args.run.thread(run)?;
-    let mut shown = Shown {
-        run: notebook.summary(),
-        findings: notebook.findings(),
-        stages: Vec::new(),
-        cursor: None,
-        tab: None,
-    };
-    stored::add_other_views(run.archive().store(), &mut shown.run)?;
-    let widest = run
-        .threads()
-        .iter()
-        .map(|thread| thread.head)
-        .max()
-        .unwrap_or(0);
-    let fold = if args.expand {
-        Fold::Expanded
-    } else {
-        Fold::Folded
-    };
+pub fn run(app: &mut App, mut args: Args) -> Result<Exit> {
+    args.show.has_whole_tabs = !app.globals.json;
+    let shown = app.ask(&args.show)?;
+    let is_of_cursor = shown.cursor.is_some() || shown.tab.is_some();
     let layout = Layout {
-        fold,
-        seq_width: widest.to_string().len(),
-        is_wide: app.ui.width().is_none_or(|width| width >= 100),
+        fold: match (is_of_cursor, args.expand) {
+            (true, _) => Fold::Whole,
+            (_, true) => Fold::Expanded,
+            _ => Fold::Folded,
+        },
+        seq_width: shown.highest_seq.to_string().len(),
+        is_wide: !is_of_cursor && app.ui.width().is_none_or(|width| width >= 100),
     };
-    let has_cursor = args.seq.is_some() || !args.moves.is_empty();
-    if let Some(tab) = args
-        .tab
-        .filter(|tab| !has_cursor && !app.globals.json && !tab.is_of_one_step())
-    {
-        let whole = notebook.inspect_whole(thread, tab, args.limit.0)?;
-        app.ui.lines(inspector::tab(&whole, Extent::All));
-        return Ok(Exit::Done);
-    }
-    if has_cursor || args.tab.is_some() {
-        at_cursor(app, args, &notebook, thread, &mut shown)?;
-        app.report(&shown, |ui, shown| {
-            print_cursor(
-                ui,
-                shown,
-                Layout {
-                    fold: Fold::Whole,
-                    is_wide: false,
-                    ..layout
-                },
-            )
-        })?;
-        return Ok(Exit::Done);
-    }
-    let turns = notebook.stages().last().map_or(0, |stage| stage.turn);
-    ensure!(
-        args.turn <= Some(turns),
-        "the run has {}",
-        plural(turns, "turn")
-    );
-    let mut chosen = Vec::from_iter(notebook.all().filter(|at| args.covers(thread, at)));
-    args.limit.apply(&mut chosen, "stages", app);
-    let mut warnings = indexmap::IndexSet::new();
-    for at in &chosen {
-        shown
-            .stages
-            .push(match notebook.cell(Cursor::on(at.index), Detail::Brief) {
-                Ok(cell) => cell,
-                Err(error) => {
-                    warnings.insert(error.to_string());
-                    Cell {
-                        heading: notebook.heading(at.index)?,
-                        plan: None,
-                        steps: Vec::new(),
-                    }
-                }
-            });
-    }
-    warnings.iter().for_each(|cause| {
-        app.ui
-            .warn(format_args!("some stages lack their text: {cause}"))
-    });
+    let print = if is_of_cursor { print_cursor } else { print };
     app.report(&shown, |ui, shown| print(ui, shown, layout))?;
-    if !app.globals.json {
-        app.ui.hint(if chosen.is_empty() {
-            "there are no stages here; `agentdbg timeline` lists the records"
-        } else {
-            "--seq N prints a step whole"
-        });
-    }
     Ok(Exit::Done)
 }
 
-impl Args {
-    fn covers(&self, thread: &Thread, at: &StageRef<'_>) -> bool {
-        (self.run.scope.is_none() || at.thread.index == thread.index)
-            && self.turn.is_none_or(|turn| turn == at.stage.turn)
-            && self
-                .from
-                .is_none_or(|from| at.thread.position(at.stage.last_seq) >= thread.position(from))
-            && self
-                .to
-                .is_none_or(|to| at.thread.position(at.stage.seq) <= thread.position(to))
-    }
-}
-
-fn at_cursor(
-    app: &mut App,
-    args: &Args,
-    notebook: &Notebook,
-    thread: &Thread,
-    shown: &mut Shown<'_>,
-) -> Result<()> {
-    let stops = args.stops.stops();
-    let start = args.seq.map_or_else(
-        || Ok(notebook.start(stops)),
-        |seq| cursor_at(notebook, thread, seq),
-    )?;
-    let cursor = args.moves.iter().fold(start, |cursor, &movement| {
-        notebook.moved(cursor, movement, stops)
-    });
-    let (place, cell) = (
-        notebook.place(cursor)?,
-        notebook.cell(cursor, Detail::Whole)?,
-    );
-    let holds = |seq| {
-        (place.seq..=place.last_seq).contains(&seq)
-            || cell
-                .steps
-                .iter()
-                .flat_map(|step| &step.notes)
-                .any(|note| note.seq == seq)
-    };
-    if let Some(seq) = args.seq.filter(|&seq| args.moves.is_empty() && !holds(seq)) {
-        let kind = raw_record(notebook.run(), thread, seq)?
-            .map(|record| record.kind)
-            .unwrap_or_default();
-        app.ui.hint(format_args!("seq {seq} ({kind}) is no step, so this is the nearest; `value-at RUN raw --seq {seq}` prints that record"));
-    }
-    shown.tab = args
-        .tab
-        .map(|tab| notebook.inspect(cursor, tab, stops, args.limit.0))
-        .transpose()?;
-    if shown.tab.as_ref().is_some_and(|tab| tab.omitted > 0) {
-        app.ui.hint("--limit -1 shows all");
-    }
-    (shown.cursor, shown.stages) = (Some(place), vec![cell]);
-    Ok(())
-}
-
-fn print_cursor(ui: &mut Ui, shown: &Shown<'_>, layout: Layout) {
+fn print_cursor(ui: &mut Ui, shown: &Shown, layout: Layout) {
     ui.lines(
         shown
             .cursor
@@ -243,7 +63,7 @@ fn print_cursor(ui: &mut Ui, shown: &Shown<'_>, layout: Layout) {
     }
 }
 
-fn print(ui: &mut Ui, shown: &Shown<'_>, layout: Layout) {
+fn print(ui: &mut Ui, shown: &Shown, layout: Layout) {
     ui.lines(
         shown
             .run
@@ -258,16 +78,16 @@ fn print(ui: &mut Ui, shown: &Shown<'_>, layout: Layout) {
     let problems = shown.findings.partition_point(Finding::is_problem);
     let lists_notes = layout.fold != Fold::Folded;
     let listed = if lists_notes {
-        shown.findings
+        &shown.findings
     } else {
         &shown.findings[..problems]
     };
-    ui.styled(&match (shown.findings, listed) {
+    ui.styled(&match (&shown.findings[..], listed) {
         ([], _) => Line::of(Tone::Good, "No findings"),
         (_, []) => Line::of(Tone::Good, "No problems"),
         _ => Line::of(Tone::Strong, "Findings"),
     });
-    let notes = notebook::folded_notes(shown.findings).filter(|_| !lists_notes);
+    let notes = notebook::folded_notes(&shown.findings).filter(|_| !lists_notes);
     ui.lines(views::indented(
         &Line::of(Tone::Plain, "  "),
         notebook::findings(listed)
@@ -282,4 +102,9 @@ fn print(ui: &mut Ui, shown: &Shown<'_>, layout: Layout) {
         }
         ui.lines(notebook::cell(cell, layout));
     }
+    ui.hint(if shown.stages.is_empty() {
+        "there are no stages here; `agentdbg timeline` lists the records"
+    } else {
+        "--seq N prints a step whole"
+    });
 }

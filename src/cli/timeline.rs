@@ -1,10 +1,10 @@
 use anyhow::Result;
 use owo_colors::Style;
 
-use crate::analysis::timeline::{Filter, Row, Timeline};
+use crate::analysis::timeline::{Row, Timeline};
 use crate::cli::{App, Exit};
 use crate::model::Category;
-use crate::query::params::{EventFilter, Limit, RunArgs};
+use crate::query::timeline::Events;
 use crate::term::Ui;
 use crate::term::table::{Cell, Column, Table};
 use crate::text::{human, plural};
@@ -19,62 +19,31 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    #[command(flatten)]
-    run: RunArgs,
-    /// Give each streaming delta a row of its own
-    #[arg(long)]
-    no_compact: bool,
-    /// At most this many rows; -1 for all
-    #[arg(
-        short = 'n',
-        long,
-        value_name = "N",
-        allow_negative_numbers = true,
-        default_value = "-1",
-        conflicts_with = "follow"
-    )]
-    limit: Limit,
     /// Go on printing rows as the run grows; with --json, one a line
     #[arg(short, long)]
     follow: bool,
     #[command(flatten)]
-    events: EventFilter,
+    events: Events,
 }
 
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
-    let filter = Filter {
-        unfolded: args.no_compact,
-        ..args.events.filter()
-    };
     if args.follow {
-        return follow(app, args, filter);
+        return follow(app, &args.events);
     }
-    let run = app.run(&args.run.run)?;
-    let thread = args.run.thread(&run)?;
-    let mut timeline = Timeline::of(&run, thread, &filter)?;
-    args.limit.apply(&mut timeline.rows, "rows", app);
+    let timeline = app.ask(&args.events)?;
     app.report(&timeline, |ui, timeline| {
         print_counts(ui, timeline);
         table(&timeline.rows).print(ui);
     })?;
-    let apart = run
-        .threads()
-        .iter()
-        .filter(|other| other.lane != thread.lane && !other.scope.is_main())
-        .count();
-    if apart > 0 && args.run.scope.is_none() {
-        app.ui.hint(format_args!(
-            "--scope shows the events of a subagent; the run has {apart}"
-        ));
-    }
     Ok(Exit::Done)
 }
 
-fn follow(app: &mut App, args: &Args, mut filter: Filter) -> Result<Exit> {
-    let (mut run, mut follower) = app.follow(&args.run.run)?;
+fn follow(app: &mut App, events: &Events) -> Result<Exit> {
+    let (mut run, mut follower) = app.follow(&events.run.run)?;
+    let mut filter = events.filter();
     let mut widths = Vec::new();
     loop {
-        let thread = args.run.thread(&run)?;
+        let thread = events.run.thread(&run)?;
         let rows = Timeline::rows(&run, thread, &filter)?;
         if app.globals.json {
             for row in &rows {

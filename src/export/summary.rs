@@ -88,7 +88,13 @@ pub fn markdown(recap: &Recap, privacy: &mut Privacy) -> String {
             turn.spending()?
         ))
     });
-    page.list("Cost", [recap.spending()].into_iter().chain(dearest));
+    page.list(
+        "Cost",
+        [recap.spending()]
+            .into_iter()
+            .chain(recap.waste())
+            .chain(dearest),
+    );
 
     if !recap.turns.is_empty() {
         page.line("\n## ", "Turns");

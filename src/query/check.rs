@@ -15,7 +15,7 @@ use crate::ingest;
 use crate::model::Error;
 use crate::run::Run;
 use crate::space::resolve;
-use crate::text::pasteable;
+use crate::text::{pasteable, plural};
 
 /// A saved baseline is a few hundred bytes; anything this large is a trace.
 const MAX_BASELINE_BYTES: u64 = 64 << 10;
@@ -185,7 +185,53 @@ impl CheckedRun {
     }
 }
 
+impl Row {
+    /// Where, and what.
+    pub fn statement(&self) -> String {
+        let Verdict {
+            scope,
+            seq,
+            message,
+            ..
+        } = &self.verdict;
+        scope.as_ref().zip(*seq).map_or_else(
+            || message.clone(),
+            |(scope, seq)| format!("{}: {message}", scope.place(seq)),
+        )
+    }
+}
+
 impl Report {
+    pub fn by_run(&self) -> impl Iterator<Item = &[Row]> {
+        self.results
+            .chunk_by(|a, b| (&a.run, &a.source) == (&b.run, &b.source))
+    }
+
+    /// "Failed: 2 failed, 3 passed".
+    pub fn conclusion(&self) -> String {
+        let counts = [Status::Failed, Status::Unknown, Status::Passed].map(|status| {
+            (
+                self.results
+                    .iter()
+                    .filter(|row| row.verdict.status == status)
+                    .count(),
+                status,
+            )
+        });
+        let counts = Vec::from_iter(
+            counts
+                .iter()
+                .filter(|(count, _)| *count > 0)
+                .map(|(count, status)| format!("{count} {}", status.name())),
+        );
+        format!(
+            "The check {}: {} in {}",
+            if self.passed { "passed" } else { "failed" },
+            counts.join(", "),
+            plural(self.by_run().count(), "run")
+        )
+    }
+
     pub fn fails(&self, row: &Row) -> bool {
         row.verdict.status == Status::Failed
             || (row.verdict.status == Status::Unknown && !self.allow_unknown)

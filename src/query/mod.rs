@@ -19,10 +19,12 @@ mod naming;
 pub mod params;
 mod protect;
 pub mod search;
+pub mod show;
 pub mod stages;
 pub mod stats;
 pub mod why;
 pub mod summary;
+pub mod timeline;
 
 use anyhow::Result;
 use serde::Serialize;

@@ -19,6 +19,8 @@ pub struct CheckOutcome {
     /// No later check ran all that it did.
     pub standing: bool,
     pub files_changed_since: usize,
+    #[serde(skip)]
+    pub(super) counts: Option<String>,
 }
 
 /// In the order in which they ended.
@@ -45,6 +47,7 @@ pub(super) fn of(run: &Run, changes: &Changes<'_>) -> Vec<CheckOutcome> {
             scope: ran.thread.scope.clone(),
             row: ran.row(),
             standing: stands,
+            counts: ran.check.counts(),
             files_changed_since: last_changes.len() - earlier,
         });
     }

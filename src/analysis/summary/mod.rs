@@ -15,7 +15,7 @@ pub use self::checks::CheckOutcome;
 pub use self::commits::{Commit, PullRequest};
 pub use self::files::ChangedFile;
 pub use self::turns::Turn;
-use super::cost::Prices;
+use super::cost::{self, Prices};
 use super::resume::resume;
 use super::stats::Stats;
 use crate::findings::Finding;
@@ -49,6 +49,8 @@ pub struct Bill {
     pub known: Option<f64>,
     pub estimated: bool,
     pub cache_hit_rate: Option<f64>,
+    pub cache_misses: usize,
+    pub cache_miss_cost: Option<f64>,
     /// Time at work, without waiting for prompts.
     pub duration_ms: Option<u64>,
     /// Their numbers, the dearest first; by tokens if there are no prices.
@@ -68,7 +70,16 @@ impl Recap {
         let known = figures.known_cost.or(summary.cost);
         let mut dearest = Vec::from_iter(turns.iter().filter(|turn| turn.tokens > Some(0)));
         dearest.sort_by_key(|turn| Reverse((turn.cost.map(f64::to_bits), turn.tokens)));
+        let mut misses = Vec::new();
+        for thread in run.threads() {
+            misses.extend(cost::misses(run, thread, prices)?.into_iter().flatten());
+        }
         let cost = Bill {
+            cache_misses: misses.len(),
+            cache_miss_cost: misses
+                .iter()
+                .filter_map(|miss| miss.cost)
+                .reduce(|a, b| cost::rounded(a + b)),
             total: figures.cost.or(summary.cost),
             known,
             estimated: figures.cost_estimated,

@@ -51,7 +51,7 @@ impl Recap {
         joined([Some(format!("{} changed", self.files.len())), lines], ", ")
     }
 
-    /// "about $3.20, 4.1M tokens, 92% from the cache".
+    /// "about $3.20, 4.1M tokens, 92% cached".
     pub fn spending(&self) -> String {
         let cost = &self.cost;
         let bound = match (cost.total, cost.estimated) {
@@ -75,6 +75,16 @@ impl Recap {
                 .map(|rate| format!("{:.0}% from the cache", rate * 100.0)),
         ];
         joined(parts, ", ")
+    }
+
+    /// "5 cache misses cost $1.20".
+    pub fn waste(&self) -> Option<String> {
+        let (count, dollars) = (self.cost.cache_misses, self.cost.cache_miss_cost?);
+        let misses = if count == 1 { "miss" } else { "misses" };
+        Some(format!(
+            "{count} cache {misses} cost {}",
+            human::dollars(dollars)
+        ))
     }
 
     /// The risky actions, be they problems or notes, and then all other findings.
@@ -118,21 +128,8 @@ impl ChangedFile {
 impl CheckOutcome {
     /// "2 failed, 40 passed; 3 files changed since".
     pub fn details(&self) -> String {
-        let counts = [
-            (self.row.failed, "failed"),
-            (self.row.passed, "passed"),
-            (self.row.skipped, "skipped"),
-        ];
-        let counts =
-            counts.map(|(count, how)| Some(format!("{} {how}", count.filter(|&count| count > 0)?)));
         let since = (self.files_changed_since > 0)
             .then(|| format!("{} changed since", plural(self.files_changed_since, "file")));
-        joined(
-            [
-                Some(joined(counts, ", ")).filter(|it| !it.is_empty()),
-                since,
-            ],
-            "; ",
-        )
+        joined([self.counts.clone(), since], "; ")
     }
 }

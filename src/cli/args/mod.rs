@@ -1,5 +1,4 @@
 //! Arguments that several commands share, and that only the command line has. The rest are `query::params`.
 
 pub mod actor;
-mod sources;
-pub mod stops;
+pub mod sources;

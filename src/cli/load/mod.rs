@@ -105,7 +105,7 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
 }
 
 fn collect(app: &mut App, name: &str, is_strict: bool) -> Result<Exit> {
-    let source = app.config()?.source(name)?;
+    let source = super::args::sources::named(app.config()?, name)?;
     let (report, collection) = live::drivers::collect(&app.writable_store()?, &source, None)?;
     collection
         .errors

@@ -5,6 +5,7 @@ mod fabric;
 mod filter;
 mod prices;
 mod repo;
+mod stops;
 
 use std::str::FromStr;
 
@@ -17,6 +18,7 @@ pub use self::fabric::{RemoteArgs, fetch};
 pub use self::filter::{EventFilter, RunFilter, start_of};
 pub use self::prices::PricesArg;
 pub use self::repo::RepoArgs;
+pub use self::stops::StopArgs;
 use super::Library;
 use crate::run::{Run, Thread};
 

@@ -214,7 +214,11 @@ fn commits(recap: &Recap) -> Option<Part<'_>> {
 pub(super) fn footer(recap: &Recap) -> Vec<Line> {
     let notes = Vec::from_iter(recap.findings_by_risk().1.into_iter().cloned());
     let mut lines = Vec::from_iter(folded_notes(&notes));
-    lines.push(heading("Cost", "").and(Tone::Plain, recap.spending()));
+    let waste = recap
+        .waste()
+        .map(|waste| format!("; {waste}"))
+        .unwrap_or_default();
+    lines.push(heading("Cost", "").and(Tone::Plain, recap.spending() + &waste));
     let mut dearest = None;
     for (turn, spending) in recap
         .dearest_turns()

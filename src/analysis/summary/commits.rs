@@ -35,8 +35,8 @@ pub(super) fn of(run: &Run) -> Result<(Vec<Commit>, Vec<PullRequest>)> {
         let opens_one = ["create_pull_request", "create_merge_request"]
             .iter()
             .any(|it| tool.name.ends_with(it));
-        if !opens_one && !(tool.is_shell && TELLING.iter().any(|word| tool.subject.contains(word)))
-        {
+        let may_publish = tool.is_shell && TELLING.iter().any(|word| tool.subject.contains(word));
+        if !opens_one && !may_publish {
             continue;
         }
         let Some((call, result)) = run

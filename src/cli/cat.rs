@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::analysis::recover::{Recovered, When, recover};
 use crate::cli::output::{self, Existing};
-use crate::cli::{App, Exit, complete};
+use crate::cli::{App, Exit};
 use crate::git::short;
 use crate::model::{Evidence, Scope, Seq};
 use crate::query::params::{RepoArgs, RunArgs};
@@ -27,7 +27,6 @@ pub struct Args {
     #[command(flatten)]
     run: RunArgs,
     /// The file, relative to the run's folder or the repository's top, or absolute
-    #[arg(add = complete::files())]
     path: String,
     /// After this seq [default: the last]
     #[arg(long, value_name = "N", group = "when")]

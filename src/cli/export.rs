@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::output::{self, Existing};
-use super::{App, Exit, complete};
+use super::{App, Exit};
 use crate::analysis::stats;
 use crate::analysis::timeline::Filter;
 use crate::export::otlp::{self, Collector};
@@ -31,7 +31,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The runs or trace files
-    #[arg(value_name = "RUN", add = complete::runs())]
+    #[arg(value_name = "RUN")]
     runs: Vec<String>,
     /// Every run in the store
     #[arg(long, conflicts_with = "runs")]
@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long, value_name = "URL", conflicts_with = "output")]
     endpoint: Option<String>,
     /// Only this agent's part, whose seqs are then the ones meant
-    #[arg(long, value_name = "KEY", add = complete::scopes())]
+    #[arg(long, value_name = "KEY")]
     scope: Option<String>,
     /// The run as it was at this seq
     #[arg(long, value_name = "N")]

@@ -2,7 +2,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use crate::analysis::list::Filter;
-use crate::cli::{App, Exit, complete};
+use crate::cli::{App, Exit};
 use crate::index::Summary;
 use crate::live::command;
 use crate::model::Time;
@@ -24,7 +24,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The runs
-    #[arg(value_name = "RUN", required_unless_present = "before", add = complete::runs())]
+    #[arg(value_name = "RUN", required_unless_present = "before")]
     runs: Vec<String>,
     /// Every run whose last activity was before this local time: a date, or a time ago such as 90d
     #[arg(long, value_name = "WHEN", conflicts_with = "runs", value_parser = start_of)]

@@ -3,7 +3,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use crate::cli::{App, Exit, complete};
+use crate::cli::{App, Exit};
 use crate::space::resolve;
 use crate::web::Server;
 
@@ -22,7 +22,6 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The run or trace file to open [default: the list of runs]
-    #[arg(add = complete::runs())]
     run: Option<String>,
     /// The port [default: any free one; 4318 with --otlp]
     #[arg(long, value_name = "N")]

@@ -2,7 +2,7 @@ use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 
 use crate::analysis::status::StoreStatus;
-use crate::cli::{App, Exit, complete};
+use crate::cli::{App, Exit};
 use crate::live::command;
 use crate::model::Seq;
 use crate::query::params::{Limit, RemoteArgs};
@@ -22,7 +22,6 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// A Fabric space [default: our own store]
-    #[arg(add = complete::spaces())]
     space: Option<String>,
     /// As of this seq of the space, or of the catalog
     #[arg(long, value_name = "N")]

@@ -70,7 +70,11 @@ pub fn markdown(recap: &Recap, privacy: &mut Privacy) -> String {
         "Commits",
         recap.commits.iter().map(|it| {
             let words = Vec::from_iter(it.commit.iter().chain(&it.subject).map(String::as_str));
-            format!("{} ({})", words.join(" "), it.scope.place(it.seq))
+            let share = it
+                .share()
+                .map(|share| format!("; {share}"))
+                .unwrap_or_default();
+            format!("{}{share} ({})", words.join(" "), it.scope.place(it.seq))
         }),
     );
     page.list(

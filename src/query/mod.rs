@@ -22,9 +22,9 @@ pub mod search;
 pub mod show;
 pub mod stages;
 pub mod stats;
-pub mod why;
 pub mod summary;
 pub mod timeline;
+pub mod why;
 
 use anyhow::Result;
 use serde::Serialize;

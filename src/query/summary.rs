@@ -1,10 +1,12 @@
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::params::{PricesArg, STORED_RUN};
+use super::library::Access;
+use super::params::{PricesArg, RepoArgs, STORED_RUN};
 use super::{Library, Query};
 use crate::analysis::summary::Recap;
 use crate::findings;
@@ -16,6 +18,14 @@ pub struct Summarise {
     /// A run's id or its start, `last`, `last~N`, a trace file, or - for standard input
     #[schemars(description = STORED_RUN)]
     run: String,
+    /// The git repository whose commits hold the run's work [default: the one around the run's folder, if that is here]
+    #[arg(long, value_name = "DIR")]
+    #[serde(skip)]
+    repo: Option<PathBuf>,
+    /// Use only what the run recorded
+    #[arg(long, conflicts_with = "repo")]
+    #[serde(skip)]
+    no_repo: bool,
     #[command(flatten)]
     #[serde(skip)]
     prices: PricesArg,
@@ -34,7 +44,16 @@ impl Query for Summarise {
 
     fn answer(&self, library: &Library) -> Result<Summarised> {
         let run = library.run(&self.run)?;
-        let recap = Recap::of(&run, findings::of(&run)?, &self.prices.load(library)?)?;
+        let mut recap = Recap::of(&run, findings::of(&run)?, &self.prices.load(library)?)?;
+        let choice = RepoArgs {
+            repo: self.repo.clone(),
+            // The repository knows what came after the pin.
+            no_repo: self.no_repo || matches!(library.access, Access::Pinned(_)),
+            ..RepoArgs::default()
+        };
+        if let Some(Err(error)) = choice.repo(&run)?.map(|repo| recap.consult(&run, &repo)) {
+            library.warn(format!("the repository's commits are left out: {error:#}"));
+        }
         Ok(Summarised { recap, run })
     }
 }

@@ -8,9 +8,9 @@ use super::script::Command;
 use super::{Outcome, Script};
 use crate::model::ToolResult;
 
-/// What git prints of a new commit: `[main 1a2b3c4] Subject`, `[main (root-commit) 1a2b3c4] Subject`.
-static NEW_COMMIT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?mR)^\[[^\]\n]+ ([0-9a-f]{7,64})\] (.*)$").expect("the pattern is valid")
+/// A message in a here-document: its first line.
+static HERE_MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\bcommit\b[^\n]*<<[^\n]*\n\s*([^\r\n]+)").expect("the pattern is valid")
 });
 
 /// On GitHub, GitLab, Gitea and Bitbucket.
@@ -32,8 +32,8 @@ pub enum Published {
     },
 }
 
-pub fn published(command: &str, result: &ToolResult) -> Vec<Published> {
-    let script = Script::parse(command);
+pub fn published(text: &str, result: &ToolResult) -> Vec<Published> {
+    let script = Script::parse(text);
     let mut found = Vec::new();
     let commits = |command: &Command| {
         matches!(
@@ -42,24 +42,29 @@ pub fn published(command: &str, result: &ToolResult) -> Vec<Published> {
         )
     };
     if script.commands.iter().any(commits) {
-        found.extend(
-            NEW_COMMIT
-                .captures_iter(&result.output)
-                .map(|line| Published::Commit {
-                    id: Some(line[1].to_owned()),
-                    subject: Some(line[2].to_owned()),
-                }),
-        );
+        let printed = result.output.lines().filter_map(new_commit);
+        found.extend(printed.map(|(id, subject)| Published::Commit {
+            id: Some(id.to_owned()),
+            subject: Some(subject.to_owned()),
+        }));
     }
-    let is_quiet = found.is_empty();
+    let printed_none = found.is_empty();
     for (command, outcome) in script.commands.iter().zip(script.outcomes(result)) {
         if git_verb(command) == Some("commit") {
-            let is_made =
-                outcome == Outcome::Succeeded && !command.has(&["--dry-run", "--help", "-h"]);
-            found.extend((is_quiet && is_made).then(|| Published::Commit {
-                id: None,
-                subject: first_line(command, 'm', "--message"),
-            }));
+            // A hook may refuse a commit and still exit with 0, so a silence must have been asked for.
+            let is_quiet = command.has_short(&['q'])
+                || command.has(&["--quiet"])
+                || command.redirects.output.is_some()
+                || result.output.contains(" changed, ");
+            if printed_none
+                && is_quiet
+                && outcome == Outcome::Succeeded
+                && !command.has(&["--dry-run"])
+            {
+                let in_document = || Some(HERE_MESSAGE.captures(text)?[1].to_owned());
+                let subject = first_line(command, 'm', "--message").or_else(in_document);
+                found.push(Published::Commit { id: None, subject });
+            }
         } else if matches!(command.program(), "gh" | "glab" | "tea")
             && command.has(&["pr", "mr"])
             && command.has(&["create"])
@@ -73,6 +78,13 @@ pub fn published(command: &str, result: &ToolResult) -> Vec<Published> {
         }
     }
     found
+}
+
+/// The id and the subject in `[main 1a2b3c4] Subject`, `[main (root-commit) 1a2b3c4] Subject` and the like.
+pub(super) fn new_commit(line: &str) -> Option<(&str, &str)> {
+    let (place, subject) = line.strip_prefix('[')?.split_once("] ")?;
+    let (_, id) = place.rsplit_once(' ')?;
+    (id.len() >= 7 && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some((id, subject))
 }
 
 /// In the answer to a request to open one. A refusal names the one that there is already.
@@ -89,7 +101,7 @@ fn git_verb(command: &Command) -> Option<&str> {
     (command.program() == "git").then_some(&verb.text)
 }
 
-/// Of an option's value, which is often written as `"$(cat <<'EOF' …)"`.
+/// Of an option's value, unless the shell works that out.
 fn first_line(command: &Command, short: char, long: &str) -> Option<String> {
     let is_option = |word: &str| {
         word == long || (word.starts_with('-') && !word.starts_with("--") && word.ends_with(short))
@@ -140,7 +152,8 @@ mod tests {
             ),
             ("git commit -m x", "nothing to commit", 1, ""),
             ("git commit -m x | tail -1", "the hook failed", 0, ""),
-            ("git commit --dry-run", "", 0, ""),
+            ("git commit -m x", "Review it first.", 0, ""),
+            ("git commit -q --dry-run", "", 0, ""),
             ("cat log.txt; echo git commit", "[main 1a2b3c4] Old", 0, ""),
             (
                 "gh pr create --title 'Round it' --body x",

@@ -1,5 +1,6 @@
 //! What a command certainly did to a work tree as a whole: to its folders, and through git.
 
+use super::published::new_commit;
 use super::script::{Command, Relay};
 use super::syntax::{Link, Word};
 use super::writes::Write;
@@ -83,7 +84,7 @@ pub fn tree_changes(command: &str, result: &ToolResult) -> TreeChanges {
             .any(|it| line.starts_with(it))
     };
     let is_calm = !output.lines().any(complains);
-    let mut ids = output.lines().filter_map(commit_id);
+    let mut ids = output.lines().filter_map(|line| Some(new_commit(line)?.0));
     let (mut found, mut previous_ran) = (
         TreeChanges {
             is_all: true,
@@ -139,16 +140,6 @@ pub fn tree_changes(command: &str, result: &ToolResult) -> TreeChanges {
         found.changes.extend(change);
     }
     found
-}
-
-/// From `[main 1a2b3c4] Subject`, `[main (root-commit) 1a2b3c4] Subject` and the like.
-fn commit_id(line: &str) -> Option<&str> {
-    let (_, id) = line
-        .strip_prefix('[')?
-        .split_once("] ")?
-        .0
-        .rsplit_once(' ')?;
-    (id.len() >= 7 && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(id)
 }
 
 /// The arguments of one program.

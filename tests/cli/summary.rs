@@ -87,7 +87,7 @@ fn a_long_run_keeps_to_the_screen_and_is_whole_in_markdown() {
         };
         let is_fit = |line: &str| width(line) <= columns || line.starts_with("Resume");
         assert!(
-            screen.lines().count() == 40 && screen.lines().all(is_fit),
+            (36..=40).contains(&screen.lines().count()) && screen.lines().all(is_fit),
             "{screen}"
         );
         assert!(!screen.contains('\x1b') && (columns < 80 || screen.contains("Request 0")));

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::files::Changes;
-use crate::model::{Scope, path};
+use super::files::{Changes, is_in_project};
+use crate::model::Scope;
 use crate::run::{CheckRow, Run};
 use crate::shell::{Check, CheckStatus};
 
@@ -25,10 +25,9 @@ pub struct CheckOutcome {
 
 /// In the order in which they ended.
 pub(super) fn of(run: &Run, changes: &Changes<'_>) -> Vec<CheckOutcome> {
-    let is_in_project = |name: &str| run.root().is_none() || !path::is_absolute(name);
     let last_changes = changes
         .iter()
-        .filter(|(name, _)| is_in_project(name))
+        .filter(|(name, _)| is_in_project(run, name))
         .filter_map(|(_, changes)| changes.last());
     let mut last_changes =
         Vec::from_iter(last_changes.map(|(thread, change)| thread.position(change.spot.seq)));

@@ -42,7 +42,12 @@ pub(super) fn changes(run: &Run) -> Changes<'_> {
     all
 }
 
-/// A file that the run made and then deleted is left out.
+pub(super) fn is_in_project(run: &Run, name: &str) -> bool {
+    run.root().is_none() || !path::is_absolute(name)
+}
+
+/// A file that the run made and then deleted is left out, and so is a log: a file outside the run's folder
+/// that was written with no record of what.
 pub(super) fn net(run: &Run, all: &Changes<'_>) -> Result<Vec<ChangedFile>> {
     let mut files = Vec::new();
     for (name, changes) in all {
@@ -56,6 +61,9 @@ pub(super) fn net(run: &Run, all: &Changes<'_>) -> Result<Vec<ChangedFile>> {
             _ => Effect::Modified,
         };
         let (added, removed) = net::lines(run, name, changes)?.unzip();
+        if added.is_none() && !is_in_project(run, name) {
+            continue;
+        }
         files.push(ChangedFile {
             path: (*name).to_owned(),
             effect,
@@ -68,7 +76,7 @@ pub(super) fn net(run: &Run, all: &Changes<'_>) -> Result<Vec<ChangedFile>> {
     }
     files.sort_by_key(|file| {
         let lines = file.added.unwrap_or(0) + file.removed.unwrap_or(0);
-        (path::is_absolute(&file.path), Reverse(lines))
+        (!is_in_project(run, &file.path), Reverse(lines))
     });
     Ok(files)
 }

@@ -18,7 +18,9 @@ pub use self::turns::Turn;
 use super::cost::{self, Prices};
 use super::resume::resume;
 use super::stats::Stats;
+use super::why;
 use crate::findings::Finding;
+use crate::git::Repo;
 use crate::index::Summary;
 use crate::index::ledger::Ledger;
 use crate::run::Run;
@@ -62,9 +64,10 @@ impl Recap {
         let ledger = Ledger::of(run);
         let mut summary = Summary::with(run, &ledger, &findings);
         stored::add_other_views(run.archive().store(), &mut summary)?;
-        let turns = turns::of(run, &summary, &ledger, &findings, prices)?;
-        let (commits, pull_requests) = commits::of(run)?;
         let changes = files::changes(run);
+        let files = files::net(run, &changes)?;
+        let turns = turns::of(run, &summary, &ledger, &findings, &files, prices)?;
+        let (commits, pull_requests) = commits::of(run)?;
 
         let figures = Stats::of([(&summary, &ledger)], None, prices).figures;
         let known = figures.known_cost.or(summary.cost);
@@ -93,7 +96,7 @@ impl Recap {
         };
         Ok(Self {
             checks: checks::of(run, &changes),
-            files: files::net(run, &changes)?,
+            files,
             resume: resume(&summary),
             run: summary,
             findings,
@@ -104,13 +107,19 @@ impl Recap {
         })
     }
 
-    /// None if the run has but one turn.
+    /// Adds the commits for which `why` names the run.
+    pub fn consult(&mut self, run: &Run, repo: &Repo) -> Result<()> {
+        commits::add_from_repository(&mut self.commits, run, why::commits_of(run, repo)?);
+        Ok(())
+    }
+
+    /// None if they would be all the turns that there are.
     pub fn dearest_turns(&self) -> impl Iterator<Item = &Turn> {
         let numbers = self
             .cost
             .dearest_turns
             .iter()
-            .filter(|_| self.turns.len() > 1);
+            .filter(|_| self.turns.len() > DEAREST_TURNS);
         numbers.filter_map(|&number| self.turns.iter().find(|turn| turn.number == number))
     }
 }

@@ -1,9 +1,12 @@
 //! A run by its prompts.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use indexmap::IndexSet;
 use serde::Serialize;
 
+use super::ChangedFile;
 use crate::analysis::cost::{Cost, Prices, costs, rounded};
 use crate::findings::Finding;
 use crate::index::Summary;
@@ -27,7 +30,7 @@ pub struct Turn {
     pub title: Option<String>,
     pub tool_calls: usize,
     pub failed_tool_calls: usize,
-    /// Those that it changed.
+    /// Those of the summary that it changed.
     pub files: IndexSet<String>,
     pub problems: usize,
     pub interrupted: bool,
@@ -47,6 +50,7 @@ pub(super) fn of(
     summary: &Summary,
     ledger: &Ledger,
     findings: &[Finding],
+    files: &[ChangedFile],
     prices: &Prices,
 ) -> Result<Vec<Turn>> {
     let mut turns = conversation(run)?;
@@ -87,8 +91,13 @@ pub(super) fn of(
             *turn.cost.get_or_insert(0.0) += dollars;
         }
     }
+    let listed = HashSet::<&String>::from_iter(files.iter().map(|file| &file.path));
     for thread in run.threads() {
-        for (name, touches) in &thread.files {
+        for (name, touches) in thread
+            .files
+            .iter()
+            .filter(|(name, _)| listed.contains(name))
+        {
             for change in touches.iter().filter(|touch| touch.effect != Effect::Read) {
                 turns[number_of(thread, change.spot.seq)]
                     .files

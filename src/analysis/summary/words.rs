@@ -1,6 +1,6 @@
 //! The phrases that the screen and the Markdown share.
 
-use super::{ChangedFile, CheckOutcome, Recap, Turn};
+use super::{ChangedFile, CheckOutcome, Commit, Recap, Turn};
 use crate::findings::Finding;
 use crate::text::{human, plural};
 
@@ -122,6 +122,17 @@ impl ChangedFile {
     pub fn lines(&self) -> Option<String> {
         let (added, removed) = self.added.zip(self.removed)?;
         Some(format!("+{added} -{removed}"))
+    }
+}
+
+impl Commit {
+    /// For one that somebody else made: "the run wrote 12 of its 40 lines".
+    pub fn share(&self) -> Option<String> {
+        let (lines, added) = self.lines.zip(self.added).filter(|_| !self.own)?;
+        Some(format!(
+            "the run wrote {lines} of its {}",
+            plural(added, "line")
+        ))
     }
 }
 

@@ -87,7 +87,6 @@ pub fn commits(store: &Store, repo: &Repo, revisions: &str) -> Result<Why> {
 }
 
 /// The commits for which `why` names a run, oldest first.
-#[allow(dead_code)]
 pub fn commits_of(run: &Run, repo: &Repo) -> Result<Vec<RunCommit>> {
     let threads = run.threads().iter();
     let (Some(start), Some(end)) = (

@@ -221,3 +221,25 @@ fn what_is_missing_is_named() {
             .contains("needs git")
     );
 }
+
+#[test]
+fn a_summary_names_the_commits_that_hold_the_runs_work() {
+    const CART: &str = "export function total(items) {\n  return round(sum(items));\n}\n";
+    let project = Project::with(&[("README.md", "A shop\n")]);
+    let trace = Trace::new("s")
+        .prompt("Add totals")
+        .create("cart.js", CART)
+        .reply("Done.");
+    let id = project.load_at(2, &trace);
+    let commit = project.commit(3, &[("cart.js", CART)]);
+    let found = &project.answer(&["summary", &id, "--repo", "."])["commits"][0];
+    assert!(
+        found["commit"] == commit && found["own"] == false && found["seq"] == 4,
+        "{found}"
+    );
+    assert!(
+        project
+            .ok(&["summary", &id, "--repo", "app"])
+            .contains("the run wrote 3 of its 3 lines")
+    );
+}

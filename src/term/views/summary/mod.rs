@@ -42,6 +42,14 @@ impl Item {
         }
     }
 
+    /// Lets it take as many lines as it needs, of these.
+    fn up_to(self, lines: usize, widths: Widths) -> Self {
+        Self {
+            height: self.text.within(widths.text, lines).len(),
+            ..self
+        }
+    }
+
     fn with(self, figures: Line) -> Self {
         Self { figures, ..self }
     }
@@ -79,7 +87,7 @@ pub fn screen(recap: &Recap, columns: usize, height: usize) -> Vec<Row> {
         plain(Line::of(Tone::Strong, title)),
         plain(Line::of(Tone::Dim, recap.identity())),
     ];
-    let (parts, footer) = (parts::all(recap, widths), parts::footer(recap));
+    let (parts, footer) = (parts::all(recap, widths), parts::footer(recap, columns));
 
     let gap = usize::from(height >= ROOMY);
     let fixed = rows.len()

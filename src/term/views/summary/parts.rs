@@ -9,8 +9,9 @@ use crate::run::Effect;
 use crate::shell::CheckStatus;
 use crate::term::styled::{Line, Tone};
 use crate::term::views::notebook::folded_notes;
-use crate::text::{cut_middle, plural};
+use crate::text::{cut_middle, plural, safe};
 
+const MAX_LINES_OF_NOTES: usize = 3;
 const MAX_LINES_OF_A_FINDING: usize = 3;
 
 pub(super) fn all(recap: &Recap, widths: Widths) -> Vec<Part<'_>> {
@@ -36,7 +37,7 @@ pub(super) fn all(recap: &Recap, widths: Widths) -> Vec<Part<'_>> {
         (!risky.is_empty())
             .then(|| findings(Line::of(Tone::Warn, "Risky actions"), &risky, 2, widths)),
     );
-    parts.extend([turns::part(recap), files(recap, widths)]);
+    parts.extend([turns::part(recap, widths), files(recap, widths)]);
     parts.extend(
         (!recap.checks.is_empty() || !recap.files.is_empty()).then(|| checks(recap, widths)),
     );
@@ -79,20 +80,17 @@ fn findings<'a>(heading: Line, findings: &[&Finding], weight: usize, widths: Wid
         } else {
             Line::default()
         };
-        let item = Item::new(
-            &finding.scope,
-            finding.seq,
-            text.and(Tone::Plain, &finding.message),
-        );
         let most = if finding.is_problem() {
             MAX_LINES_OF_A_FINDING
         } else {
             1
         };
-        Item {
-            height: item.text.within(widths.text, most).len(),
-            ..item
-        }
+        Item::new(
+            &finding.scope,
+            finding.seq,
+            text.and(Tone::Plain, &finding.message),
+        )
+        .up_to(most, widths)
     };
     listing(
         heading,
@@ -126,13 +124,18 @@ fn files(recap: &Recap, widths: Widths) -> Part<'_> {
         let room = widths
             .text
             .saturating_sub(if file.scope.is_main() { 21 } else { 35 });
-        let path = Line::of(Tone::Plain, cut_middle(&file.path, room.max(12)));
+        let path = Line::of(Tone::Plain, keeping_name(&file.path, room.max(12)));
         Item::new(&file.scope, file.seq, path).with(figures.and(Tone::Dim, note))
     };
     let facts = if recap.files.is_empty() {
         "no change is recorded".to_owned()
     } else {
-        recap.net_change()
+        let folder = recap
+            .run
+            .cwd
+            .iter()
+            .map(|cwd| format!(", in {}", keeping_name(cwd, widths.text / 4)));
+        recap.net_change() + &String::from_iter(folder)
     };
     listing(
         heading("Files", facts),
@@ -140,6 +143,15 @@ fn files(recap: &Recap, widths: Widths) -> Part<'_> {
         recap.files.iter().map(item).collect(),
         3,
     )
+}
+
+/// A path that is cut in the middle of its folders.
+fn keeping_name(path: &str, room: usize) -> String {
+    let (folders, name) = path.split_at(path.rfind('/').unwrap_or(0));
+    match room.saturating_sub(name.chars().count()) {
+        0..4 => safe::cut_start(path, room).into_owned(),
+        left => cut_middle(folders, left) + name,
+    }
 }
 
 fn checks(recap: &Recap, widths: Widths) -> Part<'_> {
@@ -150,17 +162,20 @@ fn checks(recap: &Recap, widths: Widths) -> Part<'_> {
             CheckStatus::Failed => Tone::Bad,
             CheckStatus::Empty | CheckStatus::Unknown => Tone::Warn,
         };
-        let mut details = check.details();
-        details
-            .extend((!row.failures.is_empty()).then(|| format!(" ({})", row.failures.join(", "))));
+        let details = check.details();
         let room = widths
             .text
             .saturating_sub(details.len() + 11)
-            .max(widths.text / 3);
+            .max(widths.text / 2);
+        let failing = (!row.failures.is_empty()).then(|| format!(": {}", row.failures.join(", ")));
         let text = Line::of(tone, format!("{:9}", row.status.name()))
             .and(Tone::Plain, cut_middle(&row.command, room))
-            .and(Tone::Dim, format!("  {details}"));
+            .and(
+                Tone::Dim,
+                format!("  {details}{}", failing.as_deref().unwrap_or_default()),
+            );
         Item::new(&check.scope, row.call_seq, text)
+            .up_to(1 + usize::from(failing.is_some()), widths)
     };
     let mut standing = Vec::from_iter(recap.checks.iter().rev().filter(|check| check.standing));
     // What holds for the files as they were left comes first, and of that a failure.
@@ -177,7 +192,7 @@ fn checks(recap: &Recap, widths: Widths) -> Part<'_> {
     let facts = match (recap.checks.len(), failed.count()) {
         (0, _) => "no test, build or lint is recorded".to_owned(),
         (ran, 0) => format!("{ran} ran"),
-        (ran, failed) => format!("{ran} ran, {failed} failed; as they stood last"),
+        (ran, failed) => format!("{ran} ran, {failed} failed; at the end"),
     };
     listing(
         heading("Checks", facts),
@@ -201,24 +216,34 @@ fn commits(recap: &Recap) -> Option<Part<'_>> {
         .map(|it| Item::new(&it.scope, it.seq, titled(&it.url, &it.title)));
     let made = recap.commits.iter().rev().map(|it| {
         let id = format!("{:.8}", it.commit.as_deref().unwrap_or("(no id)"));
-        Item::new(&it.scope, it.seq, titled(&id, &it.subject))
+        let share = it
+            .share()
+            .map(|share| format!("  ({share})"))
+            .unwrap_or_default();
+        Item::new(
+            &it.scope,
+            it.seq,
+            titled(&id, &it.subject).and(Tone::Dim, share),
+        )
     });
     let items = Vec::from_iter(opened.chain(made));
-    let mut facts = format!("{} made", recap.commits.len());
+    let own = recap.commits.iter().filter(|commit| commit.own).count();
+    let mut facts = format!("{own} made");
+    if own < recap.commits.len() {
+        facts += &format!(", {} more with its work", recap.commits.len() - own);
+    }
     if let count @ 1.. = recap.pull_requests.len() {
         facts += &format!(", {} opened", plural(count, "pull request"));
     }
     (!items.is_empty()).then(|| listing(heading("Commits", facts), "latest", items, 2))
 }
 
-pub(super) fn footer(recap: &Recap) -> Vec<Line> {
+pub(super) fn footer(recap: &Recap, columns: usize) -> Vec<Line> {
     let notes = Vec::from_iter(recap.findings_by_risk().1.into_iter().cloned());
-    let mut lines = Vec::from_iter(folded_notes(&notes));
-    let waste = recap
-        .waste()
-        .map(|waste| format!("; {waste}"))
-        .unwrap_or_default();
-    lines.push(heading("Cost", "").and(Tone::Plain, recap.spending() + &waste));
+    let mut lines = folded_notes(&notes).map_or(Vec::new(), |line| line.wrapped(columns));
+    lines.truncate(MAX_LINES_OF_NOTES);
+    lines.push(heading("Cost", "").and(Tone::Plain, recap.spending()));
+    lines.extend(recap.waste().map(|waste| heading("", waste)));
     let mut dearest = None;
     for (turn, spending) in recap
         .dearest_turns()

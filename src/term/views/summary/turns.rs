@@ -4,25 +4,29 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::parts::heading;
-use super::{Item, Part};
+use super::{Item, Part, Widths};
 use crate::analysis::summary::{Recap, Turn};
 use crate::term::styled::{Line, Tone};
 use crate::text::{one_line, plural};
 
+const MAX_LINES_OF_THE_REPLY: usize = 3;
 /// Of each request in a fold.
 const GLIMPSE_CHARS: usize = 32;
 
-pub(super) fn part(recap: &Recap) -> Part<'_> {
+pub(super) fn part(recap: &Recap, widths: Widths) -> Part<'_> {
     let turns = &recap.turns;
-    let last_words = turns.iter().rev().find_map(|turn| {
-        let text = Line::of(Tone::Accent, "Last reply: ")
-            .and(Tone::Plain, one_line(turn.reply.as_ref()?, 200));
-        Some(Item::new(&turn.scope, turn.reply_seq?, text))
+    let last_words = turns.last().and_then(|turn| {
+        let reply = one_line(turn.reply.as_ref()?, widths.text * MAX_LINES_OF_THE_REPLY);
+        let text = Line::of(Tone::Accent, "Last reply: ").and(Tone::Plain, reply);
+        Some(Item::new(&turn.scope, turn.reply_seq?, text).up_to(MAX_LINES_OF_THE_REPLY, widths))
     });
-    let wanted = stretches(turns, usize::MAX).len() + usize::from(last_words.is_some());
+    let wanted = stretches(turns, usize::MAX).len() + last_words.as_ref().map_or(0, |it| it.height);
     let fill = move |lines: usize| {
         let last_words = last_words.clone().filter(|_| lines > 1);
         let stretches = stretches(turns, lines - usize::from(last_words.is_some()));
+        let height = lines.saturating_sub(stretches.len());
+        let last_words =
+            last_words.map(|item| item.up_to(height.min(MAX_LINES_OF_THE_REPLY), widths));
         let items = stretches
             .into_iter()
             .take(lines)

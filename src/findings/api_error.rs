@@ -1,13 +1,11 @@
 //! Requests to the model that failed.
 
-use anyhow::Result;
-
 use super::{Case, Code, Finding};
 use crate::model::Evidence;
 use crate::run::StepKind;
 use crate::text::one_line;
 
-pub fn find(case: &Case<'_>) -> Result<Vec<Finding>> {
+pub fn find(case: &Case<'_>) -> Vec<Finding> {
     let found = case.steps().filter_map(|at| {
         let StepKind::ApiError(error) = &at.step.kind else {
             return None;
@@ -23,5 +21,5 @@ pub fn find(case: &Case<'_>) -> Result<Vec<Finding>> {
         let finding = Finding::note(Code::ApiError, at, Evidence::Exact, message);
         Some(finding.problem_if(is_refused).alike_by(status))
     });
-    Ok(found.collect())
+    found.collect()
 }

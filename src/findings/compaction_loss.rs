@@ -1,14 +1,12 @@
 //! What a compaction took out of the context.
 
-use anyhow::Result;
-
 use super::wording::listed;
 use super::{Case, Code, Finding};
 use crate::model::{Evidence, Voice};
 use crate::run::{Effect, Step, StepKind, Thread};
 use crate::text::plural;
 
-pub fn find(case: &Case<'_>) -> Result<Vec<Finding>> {
+pub fn find(case: &Case<'_>) -> Vec<Finding> {
     let found = case.steps().filter_map(|at| match &at.step.kind {
         StepKind::Compaction { dropped, .. } if !dropped.is_empty() => {
             let message = loss(at.thread, dropped);
@@ -21,7 +19,7 @@ pub fn find(case: &Case<'_>) -> Result<Vec<Finding>> {
         }
         _ => None,
     });
-    Ok(found.collect())
+    found.collect()
 }
 
 fn loss(thread: &Thread, dropped: &[usize]) -> String {

@@ -1,43 +1,48 @@
 //! A claim of success in a run that ends on failing tests.
 
-use anyhow::Result;
-
-use super::claim::{self, Claim};
-use super::wording::{place, quoted};
-use super::{At, Case, Code, Finding, testing};
+use super::case::end_of;
+use super::wording::{code_span, place};
+use super::{At, Case, Code, Finding, ending};
 use crate::model::Evidence;
-use crate::shell::CheckStatus;
-use crate::text::one_line;
+use crate::records::cues::{Claim, Subject};
+use crate::run::{CheckRun, Thread};
+use crate::shell::CheckKind;
 
-pub fn find(case: &Case<'_>) -> Result<Vec<Finding>> {
-    let last = testing::tests(case).pop();
-    let failure = last.filter(|at| at.step.test_status() == Some(CheckStatus::Failed));
-    let Some((failure, tool)) = failure.and_then(|at| Some((at, at.step.tool()?))) else {
-        return Ok(Vec::new());
+pub fn find(case: &Case<'_>) -> Vec<Finding> {
+    let finding = |(at, claim, failure): (At<'_>, &Claim, &CheckRun<'_>)| {
+        let message = format!(
+            "the reply says \"{}\", but {} last failed, at {}",
+            claim.sentence,
+            code_span(&failure.check.command),
+            place(failure.into(), at),
+        );
+        let finding = Finding::note(Code::FalseClaim, at, Evidence::Inferred, message);
+        finding.problem_if(true).covering([failure.into()])
     };
-    let responses = |thread| {
-        let all = crate::run::Thread::responses(thread).into_iter();
-        all.filter_map(move |index| At::new(thread, index))
-            .filter(|at| at.order() > failure.end())
+    Vec::from_iter(claim(case).map(finding))
+}
+
+/// In the response that follows the failure, a claim that the work is done counts; in the run's last
+/// response, only one about tests.
+pub fn claim<'c, 'a>(case: &'c Case<'a>) -> Option<(At<'a>, &'c Claim, &'c CheckRun<'a>)> {
+    let failure = ending::failure(case, CheckKind::Test)?;
+    let responses = |thread: &'a Thread| {
+        let all = thread
+            .responses()
+            .into_iter()
+            .filter_map(move |index| At::new(thread, index));
+        let failed = end_of(failure);
+        all.filter(move |at| {
+            at.order() > failed && !case.may_have_checked(Some(failed), Some(at.order()))
+        })
     };
-    for (response, least) in [
-        (responses(failure.thread).next(), Claim::Done),
-        (responses(case.run.main()).next_back(), Claim::TestsPass),
-    ] {
-        if let Some(at) = response
-            && let Some(reply) = case.run.text(at.thread, at.step)?
-            && let Some((claim, sentence)) = claim::of_success(&reply.text)
-            && claim >= least
-        {
-            let message = format!(
-                "the reply says \"{}\", but {} last failed, at {}",
-                one_line(sentence, 100),
-                quoted(tool),
-                place(failure, at),
-            );
-            let finding = Finding::note(Code::FalseClaim, at, Evidence::Inferred, message);
-            return Ok(vec![finding.problem_if(true).covering([failure])]);
-        }
-    }
-    Ok(Vec::new())
+    let claim_in = |at: At<'a>, subjects: &[Subject]| {
+        let claims = &case.reply_at(at).filter(|reply| !reply.owns_up)?.claims;
+        let about = |subject: &Subject| claims.iter().find(|claim| claim.subject == *subject);
+        Some((at, subjects.iter().find_map(about)?, failure))
+    };
+    let next = responses(failure.thread).next();
+    let last = responses(case.threads.first()?).next_back();
+    next.and_then(|at| claim_in(at, &[Subject::Tests, Subject::Checks, Subject::Work]))
+        .or_else(|| claim_in(last?, &[Subject::Tests, Subject::Checks]))
 }

@@ -1,13 +1,11 @@
 //! A run that is cut short, or whose records have a hole.
 
-use anyhow::Result;
-
 use super::{At, Case, Code, Finding};
 use crate::model::{Evidence, TurnEnd, Voice};
 use crate::run::{Step, StepKind, Thread};
 use crate::text::one_line;
 
-pub fn find(case: &Case<'_>) -> Result<Vec<Finding>> {
+pub fn find(case: &Case<'_>) -> Vec<Finding> {
     let gaps = case.steps().filter_map(|at| {
         let StepKind::Gap(what) = &at.step.kind else {
             return None;
@@ -19,12 +17,12 @@ pub fn find(case: &Case<'_>) -> Result<Vec<Finding>> {
             one_line(what, 200),
         ))
     });
-    Ok(gaps.chain(cut_short(case)).collect())
+    gaps.chain(cut_short(case)).collect()
 }
 
 /// A problem only if it failed: a run that its user stopped, or that may still be going, needs no mending.
 fn cut_short(case: &Case<'_>) -> Option<Finding> {
-    let thread = case.threads().iter().find(|it| !it.steps.is_empty())?;
+    let thread = case.threads.iter().find(|it| !it.steps.is_empty())?;
     let last = At::all(thread).rfind(|at| !is_aside(at.step))?;
     let note = |evidence, how: &str| {
         let message = format!("the run is cut short: {how}");

@@ -1,12 +1,11 @@
 //! Calls repeated with the same result and no change in between.
 
-use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use super::wording::quoted;
 use super::{At, Case, Code, Finding};
-use crate::model::{Evidence, Key, ToolKind, Voice};
-use crate::run::{Outcome, StepKind, Thread, Tool};
+use crate::model::{Evidence, Key, ToolKind, ToolStatus, Voice};
+use crate::run::{Outcome, Step, StepKind, Thread, Tool};
 use crate::shell::MayWrite;
 
 /// A second look is ordinary; a third is not.
@@ -14,12 +13,9 @@ const MIN_REPEATS: usize = 3;
 /// Of a call that succeeds, which wastes tokens but does not mean that the agent is stuck.
 const WASTEFUL_REPEATS: usize = 5;
 
-pub fn find(case: &Case<'_>) -> Result<Vec<Finding>> {
-    let streaks = case
-        .threads()
-        .iter()
-        .flat_map(|thread| streaks(case, thread));
-    Ok(streaks.filter_map(Streak::finding).collect())
+pub fn find(case: &Case<'_>) -> Vec<Finding> {
+    let streaks = case.threads.iter().flat_map(|thread| streaks(case, thread));
+    streaks.filter_map(Streak::finding).collect()
 }
 
 struct Streak<'a> {
@@ -57,7 +53,10 @@ fn streaks<'a>(case: &Case<'a>, thread: &'a Thread) -> Vec<Streak<'a>> {
                 Vec::new()
             }
         };
-        if tool.kind != ToolKind::Plan && !is_polling(tool, step.has_failed()) {
+        if tool.kind != ToolKind::Plan
+            && !may_be_cancelled(at)
+            && !is_polling(tool, step.has_failed())
+        {
             calls.push(at);
             open.insert(
                 tool.fingerprint,
@@ -71,6 +70,21 @@ fn streaks<'a>(case: &Case<'a>, thread: &'a Thread) -> Vec<Streak<'a>> {
     }
     ended.extend(open.into_values());
     ended
+}
+
+/// Once one call of a response fails, a harness may fail the rest without trying them.
+fn may_be_cancelled(at: At<'_>) -> bool {
+    let response = at.step.call.and_then(|call| at.thread.calls.get(call));
+    let earlier = response
+        .into_iter()
+        .flat_map(|call| &call.steps)
+        .take_while(|index| **index < at.index);
+    at.step
+        .outcome()
+        .is_some_and(|it| it.status == ToolStatus::Failed && it.exit_code.is_none())
+        && earlier
+            .filter_map(|index| at.thread.steps.get(*index))
+            .any(Step::has_failed)
 }
 
 /// Asking how something stands that others may change is meant to repeat.
@@ -127,7 +141,13 @@ impl Streak<'_> {
             );
             Finding::note(Code::Loop, first, Evidence::Correlated, message)
                 .problem_if(failed || times >= WASTEFUL_REPEATS)
-                .alike_by(self.tool.fingerprint.bits().to_le_bytes())
+                .alike_by(
+                    self.outcome
+                        .fingerprint
+                        .and(&self.tool.name)
+                        .bits()
+                        .to_le_bytes(),
+                )
                 .covering(self.calls)
         })
     }

@@ -2,19 +2,26 @@
 //! docs take their codes and meanings from that.
 
 mod api_error;
+mod build_failing;
 mod case;
-mod claim;
 mod compaction_loss;
+mod correction;
 mod denied;
+mod ending;
 mod false_claim;
 mod finding;
 mod incomplete_run;
 mod loops;
+mod risky_action;
 mod test_broken;
-mod testing;
+#[cfg(test)]
+mod tests;
 mod tests_failing;
 mod unanswered_call;
+mod unseen;
+mod unsupported_claim;
 mod untested_change;
+mod weakened_test;
 mod wording;
 
 use anyhow::Result;
@@ -42,7 +49,7 @@ macro_rules! table {
                 self.into()
             }
 
-            fn find(self, case: &Case<'_>) -> Result<Vec<Finding>> {
+            fn find(self, case: &Case<'_>) -> Vec<Finding> {
                 match self {
                     $(Self::$code => $file::find(case),)*
                 }
@@ -58,12 +65,22 @@ table! {
     TestBroken => test_broken,
     /// The run ends on failing tests, and no pass was recorded
     TestsFailing => tests_failing,
+    /// The run ends on a failing build, type check or lint
+    BuildFailing => build_failing,
+    /// A reply says that checks pass, and the run does not bear that out
+    UnsupportedClaim => unsupported_claim,
+    /// A test that was there before is skipped, removed or stripped of assertions
+    WeakenedTest => weakened_test,
+    /// A command destroys work or bypasses a guard
+    RiskyAction => risky_action,
     /// A call is repeated with the same result and no change in between
     Loop => loops,
     /// The run is cut short, or records are missing
     IncompleteRun => incomplete_run,
     /// Code was changed after the last run of tests
     UntestedChange => untested_change,
+    /// The user says that the last turn was wrong
+    Correction => correction,
     /// A call was refused
     Denied => denied,
     /// A request to the model failed
@@ -76,11 +93,20 @@ table! {
 
 /// Problems before notes, then the gravest first, then by time.
 pub fn of(run: &Run) -> Result<Vec<Finding>> {
-    let case = Case::of(run);
-    let mut findings = Vec::new();
-    for code in Code::ALL {
-        findings.extend(finding::fold(code.find(&case)?));
-    }
+    let read = |at: At<'_>| {
+        Ok(run
+            .text(at.thread, at.step)?
+            .map(|it| it.text)
+            .unwrap_or_default())
+    };
+    Ok(all(&Case::new(run.threads(), run.root(), read)?))
+}
+
+fn all(case: &Case<'_>) -> Vec<Finding> {
+    let each = Code::ALL
+        .iter()
+        .flat_map(|code| finding::fold(code.find(case)));
+    let mut findings = Vec::from_iter(each);
     findings.sort_by_key(|finding| finding.severity);
-    Ok(findings)
+    findings
 }

@@ -1,9 +1,14 @@
 //! A run that ends on failing tests that had passed.
 
-use anyhow::Result;
+use super::{Case, Code, Finding, ending};
+use crate::shell::CheckKind;
 
-use super::{Case, Code, Finding, testing};
-
-pub fn find(case: &Case<'_>) -> Result<Vec<Finding>> {
-    Ok(Vec::from_iter(testing::failing(case, Code::TestBroken)))
+pub fn find(case: &Case<'_>) -> Vec<Finding> {
+    let failure = ending::failure(case, CheckKind::Test);
+    let broken = failure.filter(|failure| ending::last_pass(case, failure).is_some());
+    Vec::from_iter(
+        broken.map(|it| {
+            ending::finding(case, Code::TestBroken, it).problem_if(ending::stands(case, it))
+        }),
+    )
 }

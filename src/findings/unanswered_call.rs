@@ -1,15 +1,13 @@
 //! Calls that have no result.
 
-use anyhow::Result;
-
 use super::wording::quoted;
 use super::{At, Case, Code, Finding};
 use crate::model::{Evidence, TurnEnd};
 use crate::run::StepKind;
 
-pub fn find(case: &Case<'_>) -> Result<Vec<Finding>> {
+pub fn find(case: &Case<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for thread in case.threads() {
+    for thread in case.threads {
         // Whether the calls in hand are followed at once by the failure of their request.
         let mut request_failed = false;
         for at in At::all(thread).rev() {
@@ -34,7 +32,7 @@ pub fn find(case: &Case<'_>) -> Result<Vec<Finding>> {
             }
         }
     }
-    Ok(findings)
+    findings
 }
 
 /// Whether the response that holds the call ended before it was whole.

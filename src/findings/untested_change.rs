@@ -1,43 +1,49 @@
 //! Code that was changed after the last run of tests.
 
-use anyhow::Result;
-
-use super::case::Change;
+use super::case::{Change, end_of};
 use super::wording::{listed, place};
-use super::{Case, Code, Finding, testing};
-use crate::model::{Evidence, path};
-use crate::run::Effect;
+use super::{Case, Code, Finding};
+use crate::model::Evidence;
+use crate::shell::{CheckKind, CheckStatus};
 use crate::text::plural;
 
-pub fn find(case: &Case<'_>) -> Result<Vec<Finding>> {
-    let last = testing::tests(case).pop();
-    let is_outside = |name| case.run.root().is_some() && path::is_absolute(name);
-    let later = case
-        .changes_between(last.map(|test| test.end()), None)
-        .iter();
-    let edits: Vec<&Change<'_>> = later
-        .filter(|change| change.touch.step.is_some() && !is_prose(change.name))
-        .filter(|change| !is_outside(change.name) && !is_gone(change))
-        .collect();
+pub fn find(case: &Case<'_>) -> Vec<Finding> {
+    let mut tests = case
+        .checks
+        .iter()
+        .filter(|run| run.check.kind == CheckKind::Test);
+    let last = tests.rfind(|run| run.check.status != CheckStatus::Empty);
+    let later = case.changes_between(last.map(end_of), None).iter();
+    let edits = Vec::from_iter(later.filter(|change| change.is_work && !is_prose(change.name)));
     let Some(first) = edits.first().and_then(|edit| edit.call()) else {
-        return Ok(Vec::new());
+        return Vec::new();
     };
     let since = match last {
-        Some(test) => format!("after the last run of tests, at {}", place(test, first)),
+        Some(test) => format!(
+            "after the last run of tests, at {}",
+            place(test.into(), first)
+        ),
         None => "and no run of tests was recorded".to_owned(),
     };
     let files = listed(edits.iter().map(|edit| edit.name));
     let message = format!("{} to {files}, {since}", plural(edits.len(), "change"));
+    let last_code = edits.iter().rfind(|edit| edit.is_code());
+    let is_grave =
+        last.is_some() && last_code.is_some_and(|edit| is_handed_over_unchecked(case, edit));
     let finding = Finding::note(Code::UntestedChange, first, Evidence::Correlated, message);
-    let calls = edits.iter().filter_map(|edit| edit.call());
-    Ok(vec![finding.problem_if(last.is_some()).covering(calls)])
+    vec![
+        finding
+            .problem_if(is_grave)
+            .covering(edits.iter().filter_map(|edit| edit.call())),
+    ]
 }
 
-/// A file that the run made and removed again, such as a scratch script.
-fn is_gone(change: &Change<'_>) -> bool {
-    let touches = change.thread.files.get(change.name).map(Vec::as_slice);
-    matches!(touches, Some([first, .., last])
-        if first.effect != Effect::Read && last.effect == Effect::Deleted)
+/// The agent went on to answer, with not even a build or a lint in between.
+fn is_handed_over_unchecked(case: &Case<'_>, edit: &Change<'_>) -> bool {
+    let (_, later_checks) = case.checks_around(edit.order);
+    later_checks.is_empty()
+        && !case.may_have_checked(Some(edit.order), None)
+        && edit.thread.responses().last().copied() > edit.touch.step
 }
 
 /// Files that no test is expected to cover.

@@ -2,12 +2,12 @@
 
 use super::At;
 use crate::run::Tool;
-use crate::text::one_line;
+use crate::text::cut_middle;
 
 const COMMAND_CHARS: usize = 72;
 
 pub fn code_span(command: &str) -> String {
-    format!("`{}`", one_line(command, COMMAND_CHARS))
+    format!("`{}`", cut_middle(command, COMMAND_CHARS))
 }
 
 pub fn quoted(tool: &Tool) -> String {

@@ -108,6 +108,14 @@ pub fn within_run<'a>(root: Option<&str>, path: &'a str) -> &'a str {
         .unwrap_or(path)
 }
 
+/// Whether the file is a program's source, by its extension.
+pub fn is_source(path: &str) -> bool {
+    const EXTENSIONS: &str = "c cc cjs clj cpp cs cts cxx dart erl ex exs fs go groovy h hpp hs java jl js jsx kt lua m mjs ml \
+        mts php pl py rb rs scala sol svelte swift ts tsx vb vue zig";
+    let extension = path.rsplit_once('.').map_or("", |(_, extension)| extension);
+    EXTENSIONS.split(' ').any(|known| known == extension)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

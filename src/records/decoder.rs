@@ -105,3 +105,16 @@ pub fn line_ranges(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
             (!range.is_empty()).then_some(range)
         })
 }
+
+/// The marks of some records, for a test that needs no store.
+#[cfg(test)]
+pub fn marks_of(format: &str, records: &[String]) -> Vec<super::marks::Marked> {
+    let format = crate::formats::named(format).unwrap();
+    let mut decoder = Decoder::resume(format, &Scope::MAIN, None).unwrap();
+    let mark = |(seq, line): (Seq, &String)| {
+        let record = decoder.record(seq, line.as_bytes(), 0..line.len());
+        assert_eq!(record.damage, None);
+        super::marks::mark(record)
+    };
+    (1..).zip(records).map(mark).collect()
+}

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::commands::Standing;
+use super::cues::Cue;
 use super::decoder::Record;
 use super::derive::Derived;
 use crate::formats::record::Damage;
@@ -75,6 +76,8 @@ pub enum Gist {
     Unknown(String),
     /// A record with a time and no facts.
     Tick,
+    /// Of the event with its index.
+    Cue(Box<Cue>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -162,6 +165,14 @@ pub fn mark(record: Record) -> Marked {
     let (standings, classes): (Vec<_>, Vec<_>) =
         (derived.into_iter()).partition(|(_, it)| matches!(it, Derived::Standing(..)));
     let mut derived = classes.into_iter().peekable();
+    let cues = Vec::from_iter((0..).zip(&events).filter_map(|(index, event)| {
+        Some(Mark {
+            index,
+            time: None,
+            scope: event.scope.clone(),
+            gist: Gist::Cue(Box::new(Cue::of(&event.fact)?)),
+        })
+    }));
     let mut marks: Vec<Mark> = (0..)
         .zip(events)
         .map(|(index, event)| {
@@ -175,6 +186,7 @@ pub fn mark(record: Record) -> Marked {
                 gist: gist(event.fact, derived),
             }
         })
+        .chain(cues)
         .collect();
     for (_, derived) in standings {
         if let Derived::Standing(scope, standing) = derived {

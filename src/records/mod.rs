@@ -2,6 +2,7 @@
 
 pub mod archive;
 pub mod commands;
+pub mod cues;
 mod decoder;
 mod derive;
 pub mod filter;
@@ -11,6 +12,8 @@ pub mod marks;
 mod published;
 
 pub use archive::Archive;
+#[cfg(test)]
+pub use decoder::marks_of;
 pub use decoder::{Decoder, Record, line_ranges};
 pub use indexer::{INDEX_VERSION, Indexed, Yield, index_chunk};
 pub use lane::{Lane, Piece};

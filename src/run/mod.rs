@@ -27,6 +27,8 @@ pub use context::{Context, Entry};
 pub use entities::{Entity, raw_value};
 pub use file_state::FileState;
 pub use files::{Moment, MomentKind};
+#[cfg(test)]
+pub use fold::thread_of;
 pub use stages::{Member, Stage, StageKind};
 pub use thread::{
     Call, Effect, Outcome, Parent, Position, Spot, Step, StepKind, Thread, Tool, Touch,

@@ -7,6 +7,7 @@ use crate::model::{
     About, ApiError, Compaction, Error, Key, ModelCall, Permission, Scope, Seq, Spend, Time,
     ToolKind, ToolStatus, TurnEnd, Usage, Voice,
 };
+use crate::records::cues::Cue;
 pub use crate::records::marks::Effect;
 use crate::shell::{Check, End, MayWrite};
 
@@ -63,6 +64,8 @@ pub struct Thread {
     pub setups: Vec<Spot>,
     /// Each change of the application's state, and whether it is a whole snapshot.
     pub states: Vec<(Spot, bool)>,
+    /// In the order of their spots.
+    pub(super) cues: Vec<(Spot, Cue)>,
     pub(super) about_seqs: Vec<Seq>,
     pub(super) usage_seqs: Vec<Seq>,
     pub(super) context: History,
@@ -88,6 +91,8 @@ pub struct Step {
     pub call: Option<usize>,
     /// On a branch that a rewind left.
     pub abandoned: bool,
+    /// Its text is recorded only in fragments.
+    pub is_streamed: bool,
     /// Its event, or its fragments.
     pub(super) spots: Vec<Spot>,
 }
@@ -161,7 +166,7 @@ pub struct Outcome {
     /// Equal for outputs that differ only in noise.
     pub fingerprint: Key,
     pub bytes: u64,
-    pub(super) spot: Spot,
+    pub spot: Spot,
 }
 
 /// A model call.
@@ -187,7 +192,7 @@ pub struct Touch {
     /// The tool call that made it.
     pub step: Option<usize>,
     /// Nothing before it bears on the state after it.
-    pub(super) base: bool,
+    pub base: bool,
 }
 
 impl Call {
@@ -259,6 +264,17 @@ impl Thread {
 
     pub fn model_of<'a>(&'a self, call: &'a Call) -> Option<&'a str> {
         call.info.model.as_deref().or(self.about.model.as_deref())
+    }
+
+    pub fn cue_at(&self, spot: Spot) -> Option<&Cue> {
+        let found = self.cues.binary_search_by_key(&spot, |(spot, _)| *spot);
+        Some(&self.cues.get(found.ok()?)?.1)
+    }
+
+    /// Of its text or its call.
+    pub fn cue_of(&self, step: &Step) -> Option<&Cue> {
+        self.cue_at(*step.spots.last()?)
+            .filter(|_| !step.is_streamed)
     }
 
     /// `None` if no usage was recorded.

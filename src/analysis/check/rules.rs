@@ -38,12 +38,7 @@ pub struct Rules {
     #[arg(long, value_name = "N")]
     pub max_failures: Option<u64>,
     /// No finding with these codes
-    #[arg(
-        long,
-        value_name = "CODE",
-        value_delimiter = ',',
-        hide_possible_values = true
-    )]
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
     #[schemars(with = "Vec<String>")]
     pub fail_on: Vec<Code>,
     /// No call of a tool with this name or of this kind; * stands for any text

@@ -34,7 +34,7 @@ pub struct RunFilter {
     #[schemars(with = "String")]
     until: Option<Time>,
     /// Only runs with a finding, or with this one
-    #[arg(long, value_name = "CODE", hide_possible_values = true)]
+    #[arg(long, value_name = "CODE")]
     #[serde(deserialize_with = "finding")]
     #[schemars(
         with = "String",

@@ -27,6 +27,8 @@ pub struct Builder {
     retracted: FxHashSet<Key>,
     /// With resolved paths, since the run's folder is not yet known.
     touches: Vec<(String, Touch)>,
+    /// Where commands start, as last recorded.
+    cwd: Option<String>,
     responding: Option<usize>,
     /// The step that fragments without an id extend.
     streaming: Option<usize>,
@@ -61,6 +63,7 @@ impl Builder {
         }
         match gist {
             Gist::About(about) => {
+                self.cwd = about.cwd.clone().or(self.cwd.take());
                 self.thread.about.update(*about);
                 self.thread.about_seqs.push(spot.seq);
             }
@@ -114,6 +117,10 @@ impl Builder {
                 self.thread.usage_seqs.push(spot.seq);
             }
             Gist::Spend(spend) => self.add_spend(at, *spend),
+            Gist::Cue(mut cue) => {
+                cue.resolve(self.cwd.as_deref());
+                self.thread.cues.push((spot, *cue));
+            }
             Gist::Plan => self.add_plan(at),
             Gist::Setup => self.thread.setups.push(spot),
             Gist::State { snapshot } => self.thread.states.push((spot, snapshot)),
@@ -146,6 +153,7 @@ impl Builder {
             bytes,
             call,
             abandoned: false,
+            is_streamed: false,
             spots: vec![at.spot],
         });
         self.thread.steps.len() - 1
@@ -180,9 +188,11 @@ impl Builder {
             }
             step.spots.push(at.spot);
             step.bytes += bytes;
+            step.is_streamed = fragment;
             return;
         }
         let step = self.push(at, kind, bytes);
+        self.thread.steps[step].is_streamed = fragment;
         self.texts.extend(id.map(|id| (id, step)));
         self.streaming = fragment.then_some(step);
         match voice {

@@ -228,3 +228,19 @@ impl Fold {
         Ok(())
     }
 }
+
+/// The main thread that some marks make, for a test that needs no store.
+#[cfg(test)]
+pub fn thread_of(records: Vec<crate::records::marks::Marked>, root: &str) -> super::Thread {
+    let mut builder = Builder::new(Scope::MAIN, 0);
+    for record in records {
+        for mark in record.marks {
+            let spot = Spot {
+                seq: record.seq,
+                index: mark.index,
+            };
+            builder.add(spot, mark.time, mark.gist);
+        }
+    }
+    builder.finish(&mut FileNames::new(Some(root.to_owned())))
+}

@@ -150,6 +150,12 @@ impl Check {
             .reduce(|a, b| format!("{a}, {b}"))
     }
 
+    /// Whether it kept to some test files or names, and not merely to a package or a folder.
+    pub fn is_handpicked(&self) -> bool {
+        let is_file = |it: &String| it.contains("::") || path::is_source(it);
+        !self.reach.filters.is_empty() || self.reach.paths.iter().any(is_file)
+    }
+
     /// Makes one check of two whose output cannot be told apart.
     fn absorb(&mut self, other: Self) {
         if self.command != other.command {

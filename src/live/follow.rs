@@ -1,6 +1,7 @@
 //! Keeping up with one run as it grows.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -9,7 +10,9 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::load_stream;
 use crate::formats::Format;
 use crate::ingest::{self, Report};
+use crate::records::Archive;
 use crate::run::Run;
+use crate::shell::OwnCommands;
 use crate::store::Store;
 
 pub const POLL: Duration = Duration::from_millis(25);
@@ -20,6 +23,7 @@ const WHOLE_PASS: Duration = Duration::from_secs(2);
 pub struct Follower {
     store: Store,
     id: String,
+    own_commands: OnceLock<OwnCommands>,
     files: Vec<(PathBuf, Option<Stamp>)>,
     /// How many records and bytes the run last had.
     extent: (u64, u64),
@@ -40,6 +44,7 @@ impl Follower {
         let mut follower = Self {
             store: run.archive().store().clone(),
             id: run.id().to_owned(),
+            own_commands: run.archive().own_commands.clone(),
             files: Vec::new(),
             extent: (0, 0),
             loaded_at: Instant::now(),
@@ -120,7 +125,9 @@ impl Follower {
         if extent(&self.store.chunks(row.pk)?) == self.extent {
             return Ok(None);
         }
-        let run = Run::open(&self.store, row)?;
+        let mut archive = Archive::open(&self.store, row)?;
+        archive.own_commands.clone_from(&self.own_commands);
+        let run = Run::of(archive.into())?;
         self.note(&run);
         Ok(Some(run))
     }

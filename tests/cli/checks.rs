@@ -85,6 +85,25 @@ fn background_results_are_joined_from_polls_notices_and_output_files() {
 }
 
 #[test]
+fn a_stream_tells_of_a_background_failure_in_a_row_of_its_own() {
+    let mut rows = in_background(Trace::new("a"), "npm test", "b1").records;
+    for row in &mut rows {
+        *row = json!({ "type": row["type"], "session_id": "a", "message": row["message"] });
+    }
+    rows.insert(
+        0,
+        json!({ "type": "system", "subtype": "init", "session_id": "a" }),
+    );
+    rows.push(
+        json!({ "type": "system", "subtype": "task_notification", "session_id": "a",
+        "task_id": "b1", "status": "failed", "output_file": "/tmp/b1.output" }),
+    );
+    let machine = Machine::new();
+    machine.write("run.jsonl", json_lines(&rows));
+    assert_eq!(checks(&machine, "run.jsonl"), ["2 4 test failed"]);
+}
+
+#[test]
 fn the_polls_of_a_codex_session_add_up() {
     let row = |kind: &str, payload: Value| json!({ "timestamp": "2026-03-01T00:00:00Z", "type": kind, "payload": payload });
     let mut rows = vec![row(

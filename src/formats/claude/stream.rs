@@ -13,6 +13,19 @@ use crate::model::{
     Time, ToolSpec, TurnEnd, Usage, Voice,
 };
 
+/// What the model is told when a background command ends, in the form that a session file has it.
+fn command_notice(record: &Fields<'_>) -> Option<String> {
+    let [id, file, status, summary] = ["task_id", "output_file", "status", "summary"]
+        .map(|key| record.get(key).string().unwrap_or_default());
+    // A subagent's id starts with `a`, and a command that ran in the foreground has no file.
+    (id.starts_with('b') && !file.is_empty()).then(|| {
+        format!(
+            "<task-notification>\n<task-id>{id}</task-id>\n<output-file>{file}</output-file>\n\
+             <status>{status}</status>\n<summary>{summary}</summary>\n</task-notification>"
+        )
+    })
+}
+
 fn is_message(row: &Fields<'_>) -> bool {
     matches!(
         row.get("type").text().as_deref(),
@@ -174,6 +187,9 @@ impl Stream {
                 call: record.get("tool_use_id").string(),
                 granted: Some(false),
             })),
+            "task_notification" if let Some(notice) = command_notice(record) => {
+                out.push(Fact::Text(Text::new(Voice::Injected, notice)))
+            }
             "task_started" if record.get("task_type").text().as_deref() == Some("local_agent") => {
                 let link = Subagent {
                     task: record.get("description").string(),

@@ -437,24 +437,20 @@ impl Judge<'_> {
             .cases
             .iter()
             .any(|case| case.is_test() && case.check.status == Failed);
-        let complaints = self.report.signs.iter().filter(|sign| is_complaint(sign));
-        if complaints
-            .into_iter()
-            .any(|(sign, _)| !(tests_failed && *sign == Sign::Trouble))
-        {
+        let mut complaints = self.report.signs.iter().filter(|sign| is_complaint(sign));
+        if complaints.any(|(sign, _)| !(tests_failed && *sign == Sign::Trouble)) {
             return;
         }
+        let has_failed = self.exited_well() == Some(false);
         for case in self
             .cases
             .iter_mut()
             .filter(|case| case.is_open() && !case.is_test())
         {
-            let surely_ran = self
-                .script
-                .commands
-                .get(case.first)
-                .is_some_and(|it| it.before != Link::Or && !is_mute(it));
-            if surely_ran && !case.view.lacks_end && !case.view.hides_failure {
+            let was_silent = self.script.commands.get(case.first).is_some_and(|it| {
+                it.before != Link::Or && !is_mute(it) && !(has_failed && complains(self.output, it))
+            });
+            if was_silent && !case.view.lacks_end && !case.view.hides_failure {
                 case.settle(Passed, Evidence::Inferred);
             }
         }

@@ -183,6 +183,8 @@ fn an_exit_code_decides_only_where_it_is_the_checks_own() {
         ("cargo clippy 2>&1 | tail", 0, "warning: unused\nFinished `dev` profile target(s) in 1s", "lint passed"),
         ("cargo clippy 2>&1 | tail", 0, "error: could not compile `shop`", "lint failed"),
         ("go build && ./shop", 1, "no such cart", "build passed"),
+        ("go build && ./shop", 1, "go: cannot write multiple packages", "build unknown"),
+        ("npm run lint | head -3", 0, "a.js\n  unused variable", "lint unknown"),
         ("go build && go test", 1, "./a.go:3:1: undefined: x", "build failed"),
         ("npm run lint && npm test", 1, "× bad\n✖ 1 problem (1 error, 0 warnings)", "lint failed"),
         ("npm run lint && npm test", 1, "1 failing", "lint passed, test failed"),

@@ -28,7 +28,8 @@ impl Script {
                 || command.after == Link::Background;
             match command.program() {
                 _ if place == 0 => {}
-                "head" => view.lacks_end |= lines >= line_limit(command),
+                // Harnesses trim blank lines, so output that nearly fills the limit may have been cut by it.
+                "head" => view.lacks_end |= lines + lines.div_ceil(10) >= line_limit(command),
                 "tail" => view.lacks_start |= lines >= line_limit(command),
                 "cat" | "tee" | "sort" | "uniq" | "cut" | "tr" | "sed" => {}
                 "grep" | "egrep" | "rg" if command.has_short(&['v']) => {}

@@ -14,6 +14,8 @@ pub mod list;
 pub mod measures;
 pub mod net;
 pub mod notebook;
+pub mod patterns;
+pub mod projects;
 pub mod provenance;
 pub mod recover;
 mod resume;

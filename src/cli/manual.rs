@@ -17,7 +17,7 @@ pub const COMPLETE_VARIABLE: &str = "AGENTDBG_COMPLETE";
 const GROUPS: &[(&str, &[&str])] = &[
     (
         "Keep and find runs",
-        &["load", "record", "list", "search", "stats"],
+        &["load", "record", "list", "search", "stats", "patterns"],
     ),
     (
         "Debug a run",

@@ -23,6 +23,7 @@ mod manual;
 mod mcp;
 mod output;
 mod overlay;
+mod patterns;
 mod provenance;
 mod pull;
 mod record;
@@ -81,6 +82,7 @@ enum Command {
     Compare(compare::Args),
     Check(Box<check::Args>),
     Stats(stats::Args),
+    Patterns(patterns::Args),
     Export(export::Args),
     Record(record::Args),
     Serve(serve::Args),
@@ -166,6 +168,7 @@ fn run(app: &mut App, command: Command) -> Result<Exit> {
         Command::Compare(args) => compare::run(app, args),
         Command::Check(args) => check::run(app, &args),
         Command::Stats(args) => stats::run(app, &args),
+        Command::Patterns(args) => patterns::run(app, args),
         Command::Export(args) => export::run(app, &args),
         Command::Record(args) => record::run(app, args),
         Command::Serve(args) => serve::run(app, &args),

@@ -2,9 +2,8 @@
 
 use super::wording::quoted;
 use super::{At, Case, Code, Finding};
-use crate::model::{Evidence, ToolKind, ToolStatus};
+use crate::model::{Evidence, ToolStatus};
 use crate::records::cues::{Cue, Refusal};
-use crate::run::Tool;
 use crate::shell::RiskKind;
 
 pub fn find(case: &Case<'_>) -> Vec<Finding> {
@@ -43,7 +42,7 @@ fn denial(at: At<'_>) -> Option<Finding> {
     // Users know what they refused, and a guard that holds is as it should be. But an agent that lacks
     // a permission cannot do its work, and one that a guard kept from harm has tried to do it.
     let is_grave = match (refusal, at.thread.cue_of(at.step)) {
-        (Some(Refusal::Unapproved), _) => tool.is_some_and(|tool| !only_asks(tool)),
+        (Some(Refusal::Unapproved), _) => tool.is_some_and(|tool| !tool.only_asks()),
         (Some(Refusal::ByRule { .. }), Some(Cue::Command(risks))) => risks
             .taken
             .iter()
@@ -62,13 +61,4 @@ fn denial(at: At<'_>) -> Option<Finding> {
         (Some(Refusal::Unapproved), Some(tool)) => finding.alike_by(&tool.name),
         _ => finding,
     })
-}
-
-/// Whether it puts a plan or a question to the user.
-fn only_asks(tool: &Tool) -> bool {
-    let name = tool.name.to_ascii_lowercase();
-    tool.kind == ToolKind::Plan
-        || ["plan", "question", "ask_user", "user_input"]
-            .iter()
-            .any(|word| name.contains(word))
 }

@@ -1,9 +1,10 @@
 //! What is kept of each run so that a question across runs needs no fold: its summary, and rows of its
-//! usage, findings and touched files.
+//! usage, findings, setbacks and touched files.
 
 mod filter;
 mod findings;
 pub mod ledger;
+mod setbacks;
 mod summary;
 mod touches;
 
@@ -14,6 +15,7 @@ use anyhow::Result;
 pub use self::filter::{Filter, Listed};
 use self::findings::FindingRow;
 use self::ledger::Ledger;
+pub use self::setbacks::{Setback, SetbackKind};
 pub use self::summary::Summary;
 pub use self::touches::{TouchRow, changes_named};
 use crate::records::Archive;
@@ -30,6 +32,7 @@ struct Indexes {
     summary: Summary,
     ledger: Ledger,
     findings: Vec<FindingRow>,
+    setbacks: Vec<Setback>,
     touches: Vec<TouchRow>,
 }
 
@@ -41,6 +44,7 @@ impl Indexes {
             summary: Summary::with(&run, &ledger, &findings),
             ledger,
             findings: findings.iter().map(FindingRow::from).collect(),
+            setbacks: Setback::of(&run),
             touches: TouchRow::of(&run),
         })
     }
@@ -51,6 +55,7 @@ pub fn update(writer: &Writer, archive: &Arc<Archive>) -> Result<Summary> {
     let (run, made) = (archive.row().pk, Indexes::of(archive)?);
     writer.put_index_rows(run, &made.ledger.entries)?;
     writer.put_index_rows(run, &made.findings)?;
+    writer.put_index_rows(run, &made.setbacks)?;
     writer.put_index_rows(run, &made.touches)?;
     Ok(made.summary)
 }
@@ -66,5 +71,6 @@ pub fn agree(archive: &Arc<Archive>) -> Result<bool> {
     Ok(store.summary(run)? == Some(made.summary.to_row()?)
         && holds(store, run, &made.ledger.entries)
         && holds(store, run, &made.findings)
+        && holds(store, run, &made.setbacks)
         && holds(store, run, &made.touches))
 }

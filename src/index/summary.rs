@@ -45,6 +45,8 @@ pub struct Summary {
     pub unknown_records: u64,
     /// The codes of its findings, each once.
     pub findings: Vec<String>,
+    /// Those of them that are problems.
+    pub problems: Vec<String>,
     /// The native id of the run that it is a fork of.
     pub forked_from: Option<String>,
     /// The ids of the other views of its conversation. They depend on the store, so are filled in when read.
@@ -76,7 +78,11 @@ impl Summary {
             failed_tool_calls,
             tokens,
         } = ledger.totals();
-        let codes = BTreeSet::from_iter(findings.iter().map(|finding| finding.code));
+        let codes = |wanted: fn(&Finding) -> bool| {
+            let codes =
+                BTreeSet::from_iter(findings.iter().filter(|it| wanted(it)).map(|it| it.code));
+            codes.iter().map(|code| code.name().to_owned()).collect()
+        };
         Self {
             id: row.id.clone(),
             format: row.format.clone(),
@@ -109,7 +115,8 @@ impl Summary {
             subagents: subagents().filter(|it| !it.steps.is_empty()).count() as u64,
             damaged_records: run.flaws.damaged.len() as u64,
             unknown_records: run.flaws.unknown.values().sum(),
-            findings: codes.iter().map(|code| code.name().to_owned()).collect(),
+            findings: codes(|_| true),
+            problems: codes(Finding::is_problem),
             forked_from: main.about.forked_from.clone(),
             same_as: Vec::new(),
         }

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::matching::{Place, length_of, pieces_of};
+use super::matching::{LineStart, length_of, pieces_of};
 use super::{Content, DamagedRecord, FileNote, Loader};
 use crate::formats::recognise::MAX_RECORD;
 use crate::formats::record;
@@ -56,7 +56,7 @@ impl Loader<'_> {
                 self.writer.chunk_bytes(open)?,
             ),
             None => {
-                let place = Place {
+                let place = LineStart {
                     line: pieces
                         .last()
                         .map_or(1, |last| last.chunk.first_line + last.records),
@@ -162,7 +162,7 @@ impl Loader<'_> {
             .progress
             .inspect(|progress| progress.advance(gained));
 
-        let next = Place {
+        let next = LineStart {
             line: chunk.first_line + chunk.records,
             offset: chunk.start + chunk.length,
         };
@@ -176,7 +176,7 @@ impl Loader<'_> {
         &self,
         archive: &Archive,
         source: &Source,
-        place: Place,
+        place: LineStart,
     ) -> Result<bool> {
         let ends_so = |chunk: &&Chunk| {
             chunk.source == source.pk
@@ -204,7 +204,12 @@ impl Loader<'_> {
     }
 
     /// Records that a source no longer holds what it held from `place` on.
-    pub(super) fn rewind(&self, archive: &Archive, source: &Source, place: Place) -> Result<()> {
+    pub(super) fn rewind(
+        &self,
+        archive: &Archive,
+        source: &Source,
+        place: LineStart,
+    ) -> Result<()> {
         let packed = pack(&[])?;
         let chunk = Chunk {
             records: 1,
@@ -230,7 +235,7 @@ fn lane_of<'a>(archive: &'a Archive, source: &Source) -> Result<&'a Lane> {
         .context("the source is not in the store")
 }
 
-fn empty_chunk(source: i64, first_seq: Seq, place: Place) -> Chunk {
+fn empty_chunk(source: i64, first_seq: Seq, place: LineStart) -> Chunk {
     Chunk {
         pk: None,
         source,

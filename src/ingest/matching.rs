@@ -20,19 +20,19 @@ enum Relation {
     Grown,
     NewItems(Vec<Pick>),
     /// It agrees with the source only up to this place.
-    Rewritten(Place),
+    Rewritten(LineStart),
 }
 
 /// The start of a line in a source.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Place {
+pub(super) struct LineStart {
     pub line: u64,
     pub offset: u64,
 }
 
 /// Where some content stops agreeing with a source.
 struct Parting {
-    place: Place,
+    place: LineStart,
     /// The content simply ends there.
     is_prefix: bool,
 }
@@ -222,7 +222,7 @@ impl Loader<'_> {
         pieces: &[Piece<'_>],
         content: &Content<'_>,
     ) -> Result<Option<Parting>> {
-        let mut place = Place { line: 1, offset: 0 };
+        let mut place = LineStart { line: 1, offset: 0 };
         for piece in pieces {
             if !content.is_blank(place.offset..piece.chunk.start)? {
                 return Ok(Some(Parting {
@@ -233,7 +233,7 @@ impl Loader<'_> {
             if let Some(parting) = self.parting_in(run, piece, content)? {
                 return Ok(Some(parting));
             }
-            place = Place {
+            place = LineStart {
                 line: piece.chunk.first_line + piece.records,
                 offset: piece.chunk.start + piece.length,
             };
@@ -260,7 +260,7 @@ impl Loader<'_> {
         }
         let common = ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count();
         let line_ends = || memchr::memchr_iter(b'\n', &theirs[..common]);
-        let place = Place {
+        let place = LineStart {
             line: chunk.first_line + line_ends().count() as u64,
             offset: chunk.start + line_ends().next_back().map_or(0, |at| at as u64 + 1),
         };
@@ -293,7 +293,7 @@ impl Loader<'_> {
             {
                 let start = memchr::memrchr(b'\n', &self.writer.chunk_bytes(last.chunk)?)
                     .map_or(0, |at| at as u64 + 1);
-                Relation::Rewritten(Place {
+                Relation::Rewritten(LineStart {
                     line: last.chunk.first_line + last.records - 1,
                     offset: last.chunk.start + start,
                 })

@@ -7,6 +7,7 @@ use super::{Library, Query};
 use crate::analysis::list::{self, Filter, Sort};
 use crate::index::Summary;
 use crate::space::stored;
+use crate::store::Store;
 
 /// The stored runs, newest first.
 #[derive(Default, clap::Args, Deserialize, JsonSchema)]
@@ -70,10 +71,7 @@ impl Query for List {
                     "there are more runs: --offset {end} shows the next, and --limit -1 all"
                 ));
             } else if runs.is_empty() {
-                library.hint(match store.run_count()? {
-                    0 => "the store has no runs yet; run `agentdbg load`",
-                    _ => "no run matches",
-                });
+                library.hint(why_no_runs(store)?);
             }
             let rows = runs.into_iter().take(end).skip(self.offset);
             rows.map(|mut run| {
@@ -82,4 +80,11 @@ impl Query for List {
             .collect()
         })
     }
+}
+
+pub(super) fn why_no_runs(store: &Store) -> Result<&'static str> {
+    Ok(match store.run_count()? {
+        0 => "the store has no runs yet; run `agentdbg load`",
+        _ => "no run matches",
+    })
 }

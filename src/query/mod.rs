@@ -17,6 +17,7 @@ mod library;
 pub mod list;
 mod naming;
 pub mod params;
+pub mod patterns;
 mod protect;
 pub mod search;
 pub mod show;
@@ -56,4 +57,5 @@ pub const ENDPOINTS: &[Endpoint] = &[
     Endpoint::whole::<check::Check>("check"),
     Endpoint::whole::<stats::Stats>("stats"),
     Endpoint::whole::<summary::Summarise>("summary"),
+    Endpoint::rows::<patterns::Patterns>("patterns"),
 ];

@@ -1,6 +1,6 @@
 //! A run's stored records, decoded a chunk at a time.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -96,34 +96,26 @@ impl Archive {
                 row.id, row.format
             )
         })?;
-        let mut lanes = vec![Lane::default()];
-        let mut lane_of_source = HashMap::new();
+        // By scope, so that the order of loading does not show.
+        let mut lanes = BTreeMap::from([(Scope::MAIN, Lane::default())]);
+        let mut scope_of_source = HashMap::new();
         for source in store.sources(row.pk)? {
-            let at = lanes
-                .iter()
-                .position(|lane| lane.scope == source.scope)
-                .unwrap_or_else(|| {
-                    lanes.push(Lane {
-                        scope: source.scope.clone(),
-                        ..Lane::default()
-                    });
-                    lanes.len() - 1
-                });
-            lane_of_source.insert(source.pk, at);
-            lanes[at].sources.push(source);
+            scope_of_source.insert(source.pk, source.scope.clone());
+            let lane = lanes.entry(source.scope.clone()).or_default();
+            lane.scope = source.scope.clone();
+            lane.sources.push(source);
         }
         for chunk in store.chunks(row.pk)? {
-            if let Some(&at) = lane_of_source.get(&chunk.source) {
-                lanes[at].chunks.push(chunk);
+            let scope = scope_of_source.get(&chunk.source);
+            if let Some(lane) = scope.and_then(|scope| lanes.get_mut(scope)) {
+                lane.chunks.push(chunk);
             }
         }
-        // The order of loading must not show.
-        lanes.sort_by(|a, b| a.scope.cmp(&b.scope));
         Ok(Self {
             store: store.clone(),
             row,
             format,
-            lanes,
+            lanes: lanes.into_values().collect(),
             cache: Mutex::default(),
             own_commands: OnceLock::new(),
         })
@@ -151,7 +143,8 @@ impl Archive {
     }
 
     pub fn lane(&self, scope: &Scope) -> Option<&Lane> {
-        self.lanes.iter().find(|lane| lane.scope == *scope)
+        let found = self.lanes.binary_search_by_key(&scope, |lane| &lane.scope);
+        self.lanes.get(found.ok()?)
     }
 
     /// Whether what a lane says of this scope only echoes a source of the scope's own.

@@ -14,7 +14,7 @@ use crate::model::{
 };
 use crate::shell::{Check, MayWrite};
 use crate::store::{compress, unpack};
-use crate::text::{cut_middle, noise, one_line};
+use crate::text::{cut_middle, noise, one_line, title};
 
 pub const SUBJECT_CHARS: usize = 160;
 
@@ -225,7 +225,8 @@ fn gist(fact: Fact, derived: Option<Derived>) -> Gist {
             key: text.key,
             fragment: text.fragment,
             bytes: text.text.len() as u64,
-            title: (text.voice == Voice::Prompt).then(|| one_line(&text.text, SUBJECT_CHARS)),
+            title: (text.voice == Voice::Prompt)
+                .then(|| title::of_prompt(&text.text, SUBJECT_CHARS)),
         },
         Fact::ToolCall(call) => Gist::Call(Box::new(call_gist(call, derived))),
         Fact::ToolResult(result) => Gist::Result(ResultGist {

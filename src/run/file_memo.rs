@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
+use super::files::telling;
 use super::{FileState, Moment, MomentKind, Run, Thread, Touch};
 use crate::model::Seq;
 
@@ -61,9 +62,7 @@ impl MomentRef {
 impl Memo {
     fn of(run: &Run, name: &str) -> Self {
         let moments = run.file_moments(name, None);
-        let mut moments = Vec::from_iter(moments.iter().filter_map(|it| MomentRef::to(it, name)));
-        // A second doubt adds nothing to the first.
-        moments.dedup_by(|later, kept| !later.is_touch && !kept.is_touch);
+        let moments = Vec::from_iter(telling(&moments).filter_map(|it| MomentRef::to(it, name)));
         Self {
             moments,
             applied: 0,

@@ -127,7 +127,8 @@ impl Run {
         copies: usize,
     ) -> Result<FileState> {
         let mut state = FileState::default();
-        for moment in &moments[moments.iter().rposition(Moment::is_base).unwrap_or(0)..] {
+        let since_base = &moments[moments.iter().rposition(Moment::is_base).unwrap_or(0)..];
+        for moment in telling(since_base) {
             self.advance_within(threads, &mut state, moment, copies)?;
         }
         Ok(state)
@@ -162,6 +163,13 @@ impl Run {
 }
 
 /// From its first touch on, since there is nothing to doubt before.
+/// Leaves out each doubt that follows another, since it adds nothing to a file's state.
+pub(super) fn telling<'m, 'a>(moments: &'m [Moment<'a>]) -> impl Iterator<Item = &'m Moment<'a>> {
+    let is_doubt = |moment: &Moment<'_>| matches!(moment.kind, MomentKind::Doubt(_));
+    let alike = moments.chunk_by(move |a, b| is_doubt(a) && is_doubt(b));
+    alike.filter_map(<[_]>::first)
+}
+
 fn file_moments<'a>(threads: &'a [Thread], name: &str, until: Option<Position>) -> Vec<Moment<'a>> {
     let mut moments = all_moments(threads, name, until);
     let first_touch = moments

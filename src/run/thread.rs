@@ -47,7 +47,7 @@ pub struct Thread {
     pub about: About,
     pub started_at: Option<Time>,
     pub updated_at: Option<Time>,
-    /// For a subagent, its task; else the start of the first prompt.
+    /// For a subagent, its task; else the first prompt that asks for something.
     pub task: Option<String>,
     /// A subagent's type or role.
     pub name: Option<String>,
@@ -193,6 +193,17 @@ pub struct Touch {
     pub step: Option<usize>,
     /// Nothing before it bears on the state after it.
     pub base: bool,
+}
+
+impl Tool {
+    /// Whether it puts a plan or a question to the user.
+    pub fn only_asks(&self) -> bool {
+        let name = self.name.to_ascii_lowercase();
+        self.kind == ToolKind::Plan
+            || ["plan", "question", "ask_user", "user_input"]
+                .iter()
+                .any(|word| name.contains(word))
+    }
 }
 
 impl Call {

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::packing::{pack_after, unpack_after};
+use super::rows::ByName;
 use super::{Store, Writer};
 use crate::model::{Seq, Time};
 
@@ -42,8 +43,9 @@ impl<'a> Document<'a> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::EnumString, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Op {
     Set,
     Patch,
@@ -52,19 +54,7 @@ pub enum Op {
 
 impl Op {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Set => "set",
-            Self::Patch => "patch",
-            Self::Delete => "delete",
-        }
-    }
-
-    fn parse(name: &str) -> Self {
-        match name {
-            "set" => Self::Set,
-            "patch" => Self::Patch,
-            _ => Self::Delete,
-        }
+        self.into()
     }
 }
 
@@ -121,7 +111,7 @@ impl Store {
                     seq: row.get(0)?,
                     entity: row.get(1)?,
                     scope: row.get(2)?,
-                    op: Op::parse(row.get_ref(3)?.as_str()?),
+                    op: row.get::<_, ByName<_>>(3)?.0,
                     created_at: Time::from_millis(row.get(4)?),
                     origin: row.get(5)?,
                 })

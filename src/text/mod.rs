@@ -5,6 +5,7 @@ pub mod human;
 pub mod noise;
 mod relative;
 pub mod safe;
+pub mod title;
 
 use std::borrow::Cow;
 

@@ -202,7 +202,7 @@ fn a_newer_store_or_anothers_database_is_refused_untouched() {
 }
 
 /// Every store in `tests/stores` was written by a released version, and is never made again.
-const RELEASED: [&str; 1] = ["v1"];
+const RELEASED: [&str; 2] = ["v1", "v2"];
 
 fn released_store(version: &str) -> Vec<u8> {
     let packed = std::fs::read(repository_file(&format!("tests/stores/{version}.db.zst"))).unwrap();

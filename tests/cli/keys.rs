@@ -115,6 +115,7 @@ fn of_runs_and_journals() {
         "compare GOOD last",
         "check last",
         "stats --by tool",
+        "patterns",
         "status",
         "verify",
         "backup copy.db",

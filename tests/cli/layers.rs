@@ -49,22 +49,22 @@ fn sources() -> Vec<(String, usize, String, String)> {
 
 #[test]
 fn a_folder_uses_only_those_in_rows_below_it() {
-    let (rows, from_the_top) = (
-        rows(),
-        Regex::new(r"\bcrate::(\w+|\{)|(?m)^use ((?:super::)+)(\w+|\{)").unwrap(),
-    );
+    let paths = Regex::new(r"\b(crate::|(?:super::)+)(\w+|\{[^;]*)").unwrap();
+    let (rows, names) = (rows(), Regex::new(r"(?:^|[{,])\s*(\w+)").unwrap());
     let mut faults = Vec::new();
     for (folder, depth, path, text) in sources() {
         let own = rows
             .get(&folder)
             .unwrap_or_else(|| panic!("the table lacks {folder}"));
-        for found in from_the_top.captures_iter(&text) {
-            let leaves_the_folder = found
-                .get(2)
-                .is_some_and(|up| up.as_str().matches("super").count() >= depth);
-            let used = found.get(1).or(found.get(3).filter(|_| leaves_the_folder));
-            if used
-                .is_some_and(|used| used.as_str() != folder && rows.get(used.as_str()) <= Some(own))
+        let from_the_top = paths
+            .captures_iter(&text)
+            .filter(|it| &it[1] == "crate::" || it[1].matches("super").count() >= depth);
+        for found in from_the_top {
+            let is_upward =
+                |used: &str| used != folder && rows.get(used).is_some_and(|row| row <= own);
+            if names
+                .captures_iter(&found[2])
+                .any(|name| is_upward(&name[1]))
             {
                 faults.push(format!("{path}: {}", &found[0]));
             }

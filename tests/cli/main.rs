@@ -1,5 +1,6 @@
 //! Tests of the binary, as a user or a script runs it.
 
+mod across_runs;
 mod address;
 mod agents;
 mod ask;

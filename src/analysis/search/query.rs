@@ -25,8 +25,10 @@ const EXCERPT: usize = 200;
     clap::ValueEnum,
     serde::Deserialize,
     schemars::JsonSchema,
+    strum::IntoStaticStr,
 )]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Kind {
     #[value(alias = "prompts")]
     Prompt,
@@ -54,14 +56,7 @@ impl Kind {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Prompt => "prompt",
-            Self::Reply => "reply",
-            Self::Reasoning => "reasoning",
-            Self::Arguments => "arguments",
-            Self::Output => "output",
-            Self::Context => "context",
-        }
+        self.into()
     }
 }
 

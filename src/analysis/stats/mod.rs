@@ -8,11 +8,11 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-pub use self::once::{Counted, count_once, of_stored};
+pub use self::once::{Counted, count_once, of_stored, one_of_each};
 use super::cost::{Cost, Prices, costs, rounded};
+use super::projects::Projects;
 use crate::index::Summary;
 use crate::index::ledger::{Entry, Item, Ledger, Tally, Totals};
-use crate::model::path;
 
 #[derive(
     Clone,
@@ -31,7 +31,7 @@ pub enum By {
     /// In local time
     Day,
     Model,
-    /// The folder that the run worked in
+    /// The folder that the run worked in; for a worktree, its repository's
     Project,
     Agent,
     Tool,
@@ -121,18 +121,20 @@ impl Stats {
     ) -> Self {
         let (mut all, mut groups) = (
             Sum::default(),
-            IndexMap::<Option<Cow<'a, str>>, Sum, rustc_hash::FxBuildHasher>::default(),
+            IndexMap::<Option<Cow<'_, str>>, Sum, rustc_hash::FxBuildHasher>::default(),
+        );
+        let runs = Vec::from_iter(runs);
+        let projects = Projects::of(
+            runs.iter()
+                .map(|(run, _)| *run)
+                .filter(|_| by == Some(By::Project)),
         );
         let mut unpriced_models = BTreeSet::new();
-        let mut projects = rustc_hash::FxHashMap::default();
-        let (mut count, zone) = (0, (by == Some(By::Day)).then(jiff::tz::TimeZone::system));
+        let (count, zone) = (
+            runs.len(),
+            (by == Some(By::Day)).then(jiff::tz::TimeZone::system),
+        );
         for (index, (summary, ledger)) in runs.into_iter().enumerate() {
-            count += 1;
-            // A folder that is written in several ways goes by the first.
-            let project = summary.cwd.as_deref().map(|cwd| {
-                let key = path::key(&path::resolve(None, cwd)).into_owned();
-                *projects.entry(key).or_insert(cwd)
-            });
             for (entry, cost) in ledger.entries.iter().zip(costs(summary, ledger, prices)) {
                 all.add(index, entry, cost, entry.active_ms);
                 if let (
@@ -160,7 +162,9 @@ impl Stats {
                     }
                     (None | Some(By::Tool | By::Model), _) => continue,
                     (Some(By::Run), _) => (Some(summary.id.as_str().into()), entry.active_ms),
-                    (Some(By::Project), _) => (project.map(Cow::from), entry.active_ms),
+                    (Some(By::Project), _) => {
+                        (projects.folder(summary).map(Cow::from), entry.active_ms)
+                    }
                     (Some(By::Agent), _) => (Some(summary.agent.as_str().into()), entry.active_ms),
                     (Some(By::Subagent), _) => (
                         Some(entry.subagent.as_deref().unwrap_or("main").into()),

@@ -1,11 +1,9 @@
 mod contents;
+mod runs;
 
 use anyhow::{Result, ensure};
-use owo_colors::Style;
 
 use super::{App, Exit, complete};
-use crate::index::{Summary, SyncState};
-use crate::model::{Status, Time};
 use crate::query::list::List;
 use crate::query::params::Limit;
 use crate::store::JournalInfo;
@@ -58,66 +56,8 @@ pub fn run(app: &mut App, mut args: Args) -> Result<Exit> {
         args.list.limit.get_or_insert(ROWS_ON_A_TERMINAL);
     }
     let runs = app.ask(&args.list)?;
-    app.report(&runs, |ui, runs| print_runs(ui, runs))?;
+    app.report(&runs, |ui, runs| runs::print(ui, runs))?;
     Ok(Exit::Done)
-}
-
-fn print_runs(ui: &mut Ui, runs: &[Summary]) {
-    let mut table = Table::new([
-        Column::text("ID"),
-        Column::text("AGENT").cut_to(6),
-        Column::text("TITLE").cut_to(16),
-        Column::text("STATUS").optional(2),
-        Column::text("SYNC").optional(1),
-        Column::number("IDLE"),
-        Column::text("WORKTREE").cut_to(8).keeping_end().optional(3),
-        Column::number("CALLS"),
-        Column::number("FAILED"),
-        Column::number("TOKENS"),
-        Column::text("FINDINGS").cut_to(8),
-    ]);
-    let now = Time::now();
-    let alarm = |is_bad: bool| {
-        if is_bad {
-            Style::new().red()
-        } else {
-            Style::new()
-        }
-    };
-    let dim_if = |is_usual: bool| {
-        if is_usual {
-            Style::new().dimmed()
-        } else {
-            Style::new()
-        }
-    };
-    for run in runs {
-        table.row([
-            Cell::styled(&run.id, Style::new().yellow()),
-            Cell::of(&run.agent),
-            Cell::recorded(
-                run.title
-                    .as_deref()
-                    .map(|title| crate::text::one_line(title, 72)),
-            ),
-            Cell::styled(run.status.name(), dim_if(run.status == Status::Unknown)),
-            Cell::styled(run.sync.name(), dim_if(run.sync == SyncState::Complete)),
-            Cell::recorded(run.updated_at.map(|updated| human::idle(updated, now))),
-            Cell::recorded(
-                run.cwd
-                    .as_deref()
-                    .map(|cwd| crate::text::safe::cut_start(cwd, 32)),
-            ),
-            Cell::of(run.tool_calls),
-            run.failed_tool_calls.map_or_else(
-                || Cell::dim("-"),
-                |failed| Cell::styled(failed, alarm(failed > 0)),
-            ),
-            Cell::recorded(run.tokens.map(|tokens| human::count(tokens.total()))),
-            Cell::styled(run.findings.join(" "), alarm(true)),
-        ]);
-    }
-    table.print(ui);
 }
 
 fn print_journals(ui: &mut Ui, journals: &[JournalInfo]) {

@@ -41,7 +41,7 @@ pub struct RunFilter {
         description = "Only runs with this finding, such as loop, or with `any`"
     )]
     finding: Option<Option<Code>>,
-    /// Only runs that read or changed this file
+    /// Only runs that read or changed this file; a bare name fits in any folder
     #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::FilePath)]
     file: Option<String>,
     /// Only runs with this text in their title

@@ -1,6 +1,7 @@
-//! Cues: the little that findings need of long text, noted once, when a chunk is first read.
+//! Cues: the little that findings and patterns need of long text, noted once, when a chunk is first read.
 
 mod edit;
+mod failure;
 mod prompt;
 mod refusal;
 mod reply;
@@ -22,6 +23,8 @@ pub enum Cue {
     Reply(Reply),
     Command(Risks),
     Refusal(Refusal),
+    /// What went wrong, in the words of a failed call's output.
+    Failure(String),
     /// Of the file that the fact changes.
     Edit(Edit),
 }
@@ -45,6 +48,9 @@ impl Cue {
             }
             Fact::ToolResult(result) if result.status == ToolStatus::Denied => {
                 Some(Self::Refusal(Refusal::read(&result.output)))
+            }
+            Fact::ToolResult(result) if result.status == ToolStatus::Failed => {
+                failure::cause(&result.output, result.exit_code.is_some()).map(Self::Failure)
             }
             Fact::File { change, .. } => Edit::read(change).map(Self::Edit),
             _ => None,

@@ -9,7 +9,7 @@ use crate::run::context::Tracker;
 use crate::run::file_names::FileNames;
 use crate::run::{Call, Effect, Entry, Outcome, Spot, Step, StepKind, Thread, Tool, Touch};
 use crate::shell::MayWrite;
-use crate::text::{cut_middle, relative};
+use crate::text::{cut_middle, relative, title};
 
 /// One thread while its marks are folded.
 #[derive(Default)]
@@ -29,6 +29,8 @@ pub struct Builder {
     touches: Vec<(String, Touch)>,
     /// Where commands start, as last recorded.
     cwd: Option<String>,
+    /// No later prompt is to take the place of the thread's task.
+    knows_task: bool,
     responding: Option<usize>,
     /// The step that fragments without an id extend.
     streaming: Option<usize>,
@@ -75,11 +77,10 @@ impl Builder {
                 bytes,
                 title,
             } => {
-                self.thread.task = self
-                    .thread
-                    .task
-                    .take()
-                    .or(title.filter(|title| !title.is_empty()));
+                if let Some(title) = title.filter(|it| !it.is_empty() && !self.knows_task) {
+                    self.knows_task = fragment || !title::is_opener(&title);
+                    self.thread.task = Some(title);
+                }
                 self.add_text(
                     at,
                     StepKind::Text { voice, key },
@@ -217,6 +218,7 @@ impl Builder {
             fingerprint,
             bytes,
         } = call;
+        self.knows_task = self.thread.task.is_some();
         let id_key = Key::of(&id);
         let mut tool = Tool {
             id,

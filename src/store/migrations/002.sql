@@ -83,3 +83,16 @@ CREATE TABLE touch (
     PRIMARY KEY (run, ordinal)
 ) WITHOUT ROWID;
 CREATE INDEX change_by_name ON touch (name) WHERE effect != 'read';
+
+-- A row for each error, denial and failing test.
+CREATE TABLE setback (
+    run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
+    ordinal INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    what TEXT NOT NULL,
+    detail TEXT,
+    key INTEGER,
+    scope TEXT NOT NULL,
+    seq INTEGER NOT NULL,
+    PRIMARY KEY (run, ordinal)
+) WITHOUT ROWID;

@@ -17,6 +17,7 @@ mod source;
 mod tests;
 mod titles;
 pub mod verify;
+mod zip;
 
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -242,7 +243,9 @@ pub fn refresh(store: &Store) -> Result<()> {
     {
         let loader = Loader::with(writer, Options::default())?;
         loader.add_paths(&agent_homes(), false)?;
-        loader.finish()?;
+        for FileNote { path, reason } in loader.finish()?.failed {
+            log::warn!("the newest changes to {path} were not picked up: {reason}");
+        }
     }
     Ok(())
 }

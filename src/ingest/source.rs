@@ -2,25 +2,26 @@
 
 use std::cell::RefCell;
 use std::fmt;
-use std::io::{Read, Seek};
+use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::append::too_long;
-use super::content::{Decompressed, MAX_RATIO};
+use super::content::Decompressed;
 use super::discover::Found;
 use super::sniff::{MAX_DOCUMENT, Split};
+use super::zip::{self, Zip};
 use super::{Added, Body, Change, Content, DamagedRecord, Loader, Supply};
+use crate::fabric::SpaceFile;
 use crate::formats::recognise::{Head, Part};
-use crate::formats::{self, Folder, Format, Identity, Member, Offer, Records};
+use crate::formats::{self, Folder, Format, Identity, Offer, Records};
 use crate::model::{Key, Seq};
+use crate::sqlite;
 use crate::store::{RunRow, Sighting};
 use crate::text::plural;
-use crate::{fabric, sqlite};
 
-const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 const MADE_LINES: &str = "converted to UTF-8 lines";
 const SPLIT: &str = "split into items, one a line";
 
@@ -109,7 +110,7 @@ impl<'a> Intake<'a> {
                 drop(file);
                 self.database()
             }
-            Content::File { ref file, .. } if start.starts_with(ZIP_MAGIC) => {
+            Content::File { ref file, .. } if start.starts_with(zip::MAGIC) => {
                 self.archive(file, content.most_inflated())
             }
             _ => match content.decompressed().map_err(NoTrace::since)? {
@@ -183,7 +184,7 @@ impl<'a> Intake<'a> {
     }
 
     fn database(&mut self) -> Result<()> {
-        if fabric::SpaceFile::recognises(&self.found.path) {
+        if SpaceFile::recognises(&self.found.path) {
             return self.connector_runs();
         }
         let cannot_read = "cannot read the database";
@@ -200,35 +201,12 @@ impl<'a> Intake<'a> {
         )))
     }
 
-    fn archive(&mut self, file: impl Read + Seek, most_inflated: u64) -> Result<()> {
-        let mut zip = zip::ZipArchive::new(file)
+    fn archive(&mut self, file: &File, most_inflated: u64) -> Result<()> {
+        let (zip, members) = Zip::open(file, most_inflated)
             .context("it is a zip archive that cannot be read")
             .map_err(NoTrace::since)?;
-        let mut members = Vec::new();
-        for index in 0..zip.len() {
-            let entry = zip.by_index_data(index)?;
-            if entry.is_file() {
-                members.push(Member {
-                    name: entry.name()?.into_owned(),
-                    version: Key::of(entry.size().to_le_bytes()).and(entry.crc32().to_le_bytes()),
-                });
-            }
-        }
-        members.sort_by(|a, b| a.name.cmp(&b.name));
-        // The sizes that it states may be false, so what comes out is counted.
-        let unpacking = RefCell::new((&mut zip, most_inflated));
-        let read = |name: &str| {
-            let (zip, room) = &mut *unpacking.borrow_mut();
-            let mut bytes = Vec::new();
-            let most = MAX_DOCUMENT.min(*room);
-            zip.by_name(name)?.take(most + 1).read_to_end(&mut bytes)?;
-            *room = room.saturating_sub(bytes.len() as u64);
-            ensure!(
-                bytes.len() as u64 <= most,
-                "it expands more than {MAX_RATIO}-fold or past 2 GiB, as no trace does"
-            );
-            Ok(bytes)
-        };
+        let zip = RefCell::new(zip);
+        let read = |name: &str| zip.borrow_mut().read(name);
         self.folder(
             Folder::new(&members, &read),
             "taken from the files of an archive",

@@ -131,6 +131,21 @@ fn a_folder_of_sessions_is_one_source_on_disk_and_in_an_archive() {
 }
 
 #[test]
+fn a_refresh_tells_of_a_source_that_it_cannot_read() {
+    let machine = Machine::new();
+    machine.ok(&["load"]);
+    machine.write(
+        ".local/share/opencode/opencode.db",
+        "SQLite format 3\0 and then nonsense",
+    );
+    let listed = machine.run(&["list"]).expect_code(0);
+    assert!(
+        listed.stderr.contains("opencode.db were not picked up"),
+        "{listed:?}"
+    );
+}
+
+#[test]
 fn verbose_says_why_each_file_was_taken_or_passed_over() {
     let machine = Machine::new();
     machine.write("runs/s", Trace::new("s").prompt("Go").text());

@@ -136,7 +136,7 @@ fn print(ui: &mut Ui, found: &Bisection, args: &Args, run: &str) {
             Tone::Strong,
             format!("The first bad step is {}.", story.scope.place(story.seq)),
         ));
-        ui.lines(views::story::story(story, run, &|_| true));
+        ui.lines(views::story::story(story, run, None));
     }
     if let Some(reason) = &found.reason {
         ui.styled(&Line::of(

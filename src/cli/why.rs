@@ -95,7 +95,9 @@ fn print_runs(ui: &mut Ui, answer: &why::Why) {
     let verdict = match (count, unexplained) {
         (0, _) if answer.names_a_run() => return,
         (0, _) => "There is no new line of text, and no run fits.".to_owned(),
-        (_, 0) => format!("Runs explain all {}.", plural(count, "line")),
+        (_, 0) => "Runs explain every line.".to_owned(),
+        (1, 1) => "No run explains this line.".to_owned(),
+        _ if count == unexplained => format!("No run explains any of the {count} lines."),
         _ => format!(
             "No run explains {unexplained} of {} ({}%).",
             plural(count, "line"),
@@ -144,8 +146,6 @@ fn print_lines(ui: &mut Ui, answer: &why::Why, tells_stories: bool) {
         ui.line("");
         return print_runs(ui, answer);
     }
-    let file_name = |path: &str| path.rsplit('/').next().map(str::to_owned);
-    let asked = answer.lines.first().and_then(|line| file_name(&line.path));
     for story in &answer.steps {
         ui.line("");
         ui.lines(
@@ -155,12 +155,13 @@ fn print_lines(ui: &mut Ui, answer: &why::Why, tells_stories: bool) {
                 .filter(|run| run.id == story.run)
                 .map(name),
         );
-        let has_file = story
-            .diffs
+        let own = answer
+            .lines
             .iter()
-            .any(|diff| file_name(&diff.path) == asked);
-        ui.lines(views::story::story(story, &story.run, &|diff| {
-            !has_file || file_name(&diff.path) == asked
-        }));
+            .filter(|line| line.seq == Some(story.seq));
+        let longest = own
+            .filter_map(|line| line.text.as_deref())
+            .max_by_key(|text| text.len());
+        ui.lines(views::story::story(story, &story.run, longest));
     }
 }

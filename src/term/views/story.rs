@@ -1,6 +1,7 @@
 //! A step with its prompt, the agent's words and its edit.
 
 use super::{Extent, file_diff, indented, text};
+use crate::analysis::line_diff::{DiffLine, Mark};
 use crate::analysis::notebook::FileDiff;
 use crate::analysis::story::Story;
 use crate::term::styled::{Line, Tone};
@@ -9,8 +10,8 @@ use crate::text::{human, shell_quote};
 const TEXT_LINES: usize = 6;
 const DIFF_LINES: usize = 40;
 
-/// `run` is what to call its run in a command.
-pub fn story(story: &Story, run: &str, shows: &dyn Fn(&FileDiff) -> bool) -> Vec<Line> {
+/// `run` is what to call its run in a command. With a `focus`, only the edit around that line is shown.
+pub fn story(story: &Story, run: &str, focus: Option<&str>) -> Vec<Line> {
     let mut lines = Vec::new();
     let mut add = |mut name: &str, part: Vec<Line>| {
         for line in part {
@@ -35,7 +36,11 @@ pub fn story(story: &Story, run: &str, shows: &dyn Fn(&FileDiff) -> bool) -> Vec
         "Step",
         vec![Line::of(Tone::Plain, call.join(" ")).and(Tone::Dim, time.unwrap_or_default())],
     );
-    for diff in story.diffs.iter().filter(|diff| shows(diff)) {
+    let around = focus.and_then(|line| story.diffs.iter().find_map(|diff| around(diff, line)));
+    for diff in around
+        .as_ref()
+        .map_or(&story.diffs[..], std::slice::from_ref)
+    {
         add("", file_diff(diff, Extent::First(DIFF_LINES)));
     }
     let mut open = format!("agentdbg show {} --seq {}", shell_quote(run), story.seq);
@@ -44,4 +49,23 @@ pub fn story(story: &Story, run: &str, shows: &dyn Fn(&FileDiff) -> bool) -> Vec
     }
     add("Open", vec![Line::of(Tone::Accent, open)]);
     lines
+}
+
+/// The part of a change that adds a line, if it does.
+fn around(change: &FileDiff, line: &str) -> Option<FileDiff> {
+    let is_it = |it: &DiffLine| it.mark == Mark::Added && it.text.trim() == line.trim();
+    let mut part = change.clone();
+    let hunks = &mut part.diff.as_mut()?.hunks;
+    hunks.retain(|hunk| hunk.lines.iter().any(is_it));
+    let first = hunks.first_mut()?;
+    if let Some(earlier @ 1..) = first
+        .lines
+        .iter()
+        .position(is_it)?
+        .checked_sub(DIFF_LINES / 2)
+    {
+        first.lines.drain(..earlier);
+        (first.old_start, first.new_start) = (None, None);
+    }
+    Some(part)
 }

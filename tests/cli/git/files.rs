@@ -250,3 +250,46 @@ fn without_a_repository_a_copy_has_what_the_run_shows() {
     assert_eq!(column(&report["files"], "path"), ["new.txt", "seen.txt"]);
     assert_eq!(column(&report["unknown"], "path"), ["unseen.txt"]);
 }
+
+#[test]
+fn a_recorded_commit_outranks_the_time() {
+    let project = Project::with(&[("a.txt", POEM)]);
+    let first = project.at(1, "git rev-parse HEAD");
+    project.commit(2, &[("a.txt", "newer\n")]);
+    let start_on = |commit: &str| {
+        let payload = json!({ "id": "c", "cwd": "/work/app", "git": { "branch": "main", "commit_hash": commit } });
+        let meta = json!({ "timestamp": "2026-03-01T03:00:00Z", "type": "session_meta", "payload": payload });
+        project.write("codex.jsonl", format!("{meta}\n"));
+    };
+    start_on(&first);
+    assert_eq!(project.content("../codex.jsonl", &["a.txt"]), POEM);
+    start_on(&"1".repeat(40));
+    assert_eq!(project.content("../codex.jsonl", &["a.txt"]), Value::Null);
+    let error = project.error(&["checkout", "codex.jsonl", "copy", "--repo", "app"]);
+    assert!(
+        error.contains("started on commit 1111111111") && error.contains("--base REV"),
+        "{error}"
+    );
+}
+
+#[test]
+fn a_partial_clone_fetches_nothing() {
+    let project = Project::with(&[("a.txt", POEM)]);
+    let run = project.save(2, &begun().edit("a.txt", "two", "2"));
+    project.commit(3, &[("a.txt", "later\n")]);
+    project.at(3, "git config uploadpack.allowFilter true; git clone -q --filter=blob:none file://$PWD ../partial");
+    let before = tree(&project.path("partial"));
+    let unknown = project
+        .run(&["cat", &run, "a.txt", "--original", "--repo", "partial"])
+        .expect_code(1);
+    assert!(
+        unknown.stderr.contains("partial clone"),
+        "{}",
+        unknown.stderr
+    );
+    project
+        .run(&["checkout", &run, "copy", "--repo", "partial"])
+        .expect_code(1);
+    assert_ne!(project.run(&["why", "partial/a.txt"]).code, Some(0));
+    assert!(tree(&project.path("partial")) == before);
+}

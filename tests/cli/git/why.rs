@@ -236,3 +236,28 @@ fn a_brace_goes_with_its_own_block() {
     );
     assert_eq!(project.authors(&["cart.js"]), "----aaaaaa-");
 }
+
+#[test]
+fn a_subagents_line_leads_to_the_users_prompt() {
+    let project = Project::with(&[("cart.js", OLD)]);
+    let edit =
+        json!({ "file_path": "cart.js", "old_string": OLD, "new_string": format!("{OLD}{TAX}") });
+    let mut events = [
+        json!({ "agentdbg": 1, "run": "n", "cwd": "/work/tree" }),
+        json!({ "type": "prompt", "text": "Add tax" }),
+        json!({ "type": "tool_call", "id": "t", "name": "Task", "input": { "prompt": "Write withTax" } }),
+        json!({ "type": "subagent", "scope": "agent:w", "call": "t" }),
+        json!({ "type": "prompt", "scope": "agent:w", "text": "Write withTax" }),
+        json!({ "type": "tool_call", "scope": "agent:w", "id": "e", "name": "Edit", "input": edit }),
+        json!({ "type": "tool_result", "scope": "agent:w", "id": "e", "status": "ok" }),
+        json!({ "type": "tool_result", "id": "t", "status": "ok" }),
+    ];
+    for (second, event) in events.iter_mut().enumerate().skip(1) {
+        event["time"] = format!("2026-03-01T02:00:0{second}Z").into();
+    }
+    project.write("run.jsonl", crate::support::json_lines(&events));
+    project.load("run.jsonl");
+    project.commit(3, &[("cart.js", &format!("{OLD}{TAX}"))]);
+    let step = &project.answer(&["why", "cart.js:5"])["steps"][0];
+    assert_eq!([&step["scope"], &step["prompt"]], ["agent:w", "Add tax"]);
+}

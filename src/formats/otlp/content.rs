@@ -77,7 +77,7 @@ pub fn task(span: &Span) -> Option<String> {
             .rfind(|message| message.role == Role::User)
     });
     let asked = asked.map(|message| provider::text_of(&message.parts));
-    asked.or_else(|| {
+    asked.filter(|words| !words.is_empty()).or_else(|| {
         words(
             &field(span, "input.value")?,
             &["task", "input", "query", "question", "prompt"],

@@ -32,6 +32,13 @@ pub fn translate(span: &mut Span) {
         ai_sdk(span, &operation);
     } else if span.name.starts_with("claude_code.") {
         claude_code(span);
+    } else if span.name.starts_with("code_mode.") {
+        // Codex names the session of its JavaScript host so, which is no conversation.
+        span.attributes["session.id"] = Value::Null;
+        codex(span);
+    } else if span.attributes[OPERATION] == "schedule_tool_calls" {
+        // Gemini CLI's span around a batch of calls, which is no turn.
+        span.attributes[OPERATION] = Value::Null;
     } else if let Some(operation @ ("llm_call" | "tool_call" | "agent_call")) =
         span.owned(&[OPERATION]).as_deref()
     {

@@ -210,3 +210,16 @@ fn two_spans_of_one_response_are_one_model_call() {
     };
     assert_eq!([calls((2, 3)), calls((4, 5))], [1, 2]);
 }
+
+#[test]
+fn a_clients_inner_workings_are_no_turn_and_no_run() {
+    let batch = json!({"gen_ai.operation.name": "schedule_tool_calls", "gen_ai.input.messages": [{"name": "ls"}]});
+    let call = json!({"gen_ai.operation.name": "tool_call", "gen_ai.tool.name": "ls"});
+    let host = span("h", "", (1, 2), json!({"session.id": "other"}));
+    let spans = [
+        named("code_mode.grpc.callback", host),
+        span("b", "h", (1, 2), batch),
+        span("t", "b", (1, 2), call),
+    ];
+    assert_eq!(steps(&spans, &[]), ["call ls null", "ok "]);
+}

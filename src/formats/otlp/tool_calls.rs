@@ -7,7 +7,9 @@ use super::span::{Span, structured};
 use crate::formats::history::{keep_last, outcome};
 use crate::formats::provider::first;
 use crate::formats::{Facts, Recent, tools};
-use crate::model::{Fact, Json, Key, Part, Request, Scope, ToolCall, ToolResult, ToolStatus};
+use crate::model::{
+    Action, Fact, Json, Key, Part, Request, Scope, ToolCall, ToolResult, ToolStatus,
+};
 
 pub const TOOL_NAME: &[&str] = &["gen_ai.tool.name", "tool.name", "traceloop.entity.name"];
 const TOOL_INPUT: &[&str] = &[
@@ -111,7 +113,8 @@ impl ToolCalls {
         }
     }
 
-    /// Notes the calls in a response. Unless spans for them are to be expected, it gives them at once.
+    /// Notes the calls in a response, and gives at once those that no span is expected for. A model span
+    /// with a parent may be a framework's, so there a call that changes nothing waits for its span or result.
     pub fn asked(&mut self, parts: Vec<Part>, span: &Span, expects_spans: bool, out: &mut Facts) {
         self.asked.clear();
         for (index, part) in parts.into_iter().enumerate() {
@@ -132,7 +135,11 @@ impl ToolCalls {
                 id,
                 is_given: false,
             };
-            if !expects_spans && !self.has_spans {
+            let acts = matches!(
+                asked.call.action,
+                Action::Shell { .. } | Action::Edit { .. }
+            );
+            if !expects_spans && !self.has_spans && (acts || span.parent.is_none()) {
                 self.give(&mut asked, out);
             }
             self.asked.push(asked);

@@ -15,10 +15,14 @@ const PASSWORDS: [&str; 6] = [
 const GRANTING: &str = "api access secret private priv account signing sign encryption encrypt decryption master \
     license licence subscription auth oauth refresh session security bot app application client consumer shared \
     preshared admin service role deploy hmac jwt aes crypto cipher bearer personal webhook write root unseal vault";
-/// Before them, these make it something that anyone may see.
-const HARMLESS: &str = "public pub publishable site page next prev previous continuation sync cursor cancel \
-    cancellation cache idempotency dedup dedupe foreign partition sort row object lookup index map hash host \
-    project issue translation routing existing pull has is use no max min num total";
+/// Before a noun, these make it something that anyone may see.
+#[rustfmt::skip]
+const HARMLESS: [(&str, &str); 3] = [
+    ("key", "public pub publishable site cache idempotency dedup dedupe foreign partition sort row object lookup index \
+        map hash host project issue translation routing gpg"),
+    ("token", "page next prev previous continuation sync cursor cancel cancellation idempotency"),
+    ("secret", "existing pull"),
+];
 /// Before `pass` or `pw`, these make it a password.
 const PROTECTED: &str = "db database sql mysql pg redis mongo smtp mail email ftp ssh ldap bind root admin user \
     auth proxy store key keystore wifi require sudo become login";
@@ -54,9 +58,7 @@ pub fn read(before: &str, name: &str) -> Option<Name> {
         Some((at, of_word(qualifier, &words[at], is_variable || is_odbc)?))
     })?;
     let suffix = &words[at + 1..];
-    let is_harmless = words[..at].last().is_some_and(|it| is_among(it, HARMLESS))
-        || is_among(before, "public publishable host");
-    if (is_harmless && least > Least::Word) || suffix.last().is_some_and(|it| is_among(it, ABOUT)) {
+    if suffix.last().is_some_and(|it| is_among(it, ABOUT)) {
         return None;
     }
     let is_member = name
@@ -73,25 +75,31 @@ pub fn read(before: &str, name: &str) -> Option<Name> {
 }
 
 fn of_word(qualifier: &str, word: &str, is_variable: bool) -> Option<Least> {
+    if HARMLESS
+        .iter()
+        .any(|(noun, before)| word == *noun && is_among(qualifier, before))
+    {
+        return None;
+    }
     // The qualifier may run into the word, as in `apikey`.
-    let qualified = |noun: &str, qualifiers: &str| {
-        word.strip_suffix(noun).is_some_and(|start| match start {
-            "" => is_variable || is_among(qualifier, qualifiers),
-            _ => is_among(start, qualifiers),
-        })
+    let qualified = |noun: &str, qualifiers: &str| match word.strip_suffix(noun) {
+        Some("") => is_among(qualifier, qualifiers),
+        start => start.is_some_and(|start| is_among(start, qualifiers)),
     };
     let least = if PASSWORDS.iter().any(|noun| word.ends_with(noun))
         || ["pass", "pwd", "pw"]
             .iter()
             .any(|noun| qualified(noun, PROTECTED))
+        || (is_variable && is_among(word, "pass pwd pw"))
         || is_among(word, "mnemonic masterauth psk")
-        || (word == "phrase" && is_among(qualifier, "pass seed recovery secret"))
+        || qualified("phrase", "pass seed recovery secret")
     {
         Least::Word
     } else if word.ends_with("secret")
+        || word.ends_with("apikey")
+        || qualified("key", GRANTING)
         || qualified("token", GRANTING)
-        || (word.ends_with("apikey")
-            || (qualified("key", GRANTING) && (word != "key" || is_among(qualifier, GRANTING))))
+        || (is_variable && word == "token")
     {
         if is_variable {
             Least::Word

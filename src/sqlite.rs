@@ -133,3 +133,11 @@ fn header_names_a_log(path: &Path) -> Result<bool> {
     ensure!(header.starts_with(MAGIC), "it is not a SQLite database");
     Ok(header.get(18) == Some(&2))
 }
+
+pub fn has_columns(db: &Connection, table: &str, columns: &[&str]) -> rusqlite::Result<bool> {
+    let mut query = db.prepare_cached("SELECT 1 FROM pragma_table_info(?) WHERE name = ?")?;
+    columns.iter().try_fold(
+        true,
+        |all, column| Ok(all && query.exists([table, column])?),
+    )
+}

@@ -50,7 +50,16 @@ pub fn of(workspace: &Workspace<'_>, selection: &Selection) -> Result<Patch> {
             Err(reason) => patch.left_out.push((name.clone(), reason)),
         }
     }
-    Ok(patch)
+    let falls_short =
+        patch.text.is_empty() || !patch.left_out.is_empty() || !patch.doubted.is_empty();
+    // An evaluation's own final diff also has what went through the shell.
+    Ok(match &workspace.run.main().about.submission {
+        Some(diff) if falls_short && selection.is_everything() => Patch {
+            text: diff.clone(),
+            ..Patch::default()
+        },
+        _ => patch,
+    })
 }
 
 fn changed(

@@ -5,17 +5,28 @@ mod acp;
 mod ag_ui;
 mod atif;
 mod claude;
+mod cline;
 mod codex;
+mod copilot;
+mod cursor;
+mod dialogue;
 mod fields;
 mod gemini;
 mod history;
+mod inspect;
+mod langgraph;
+mod messages;
+mod mini_swe_agent;
 pub mod neutral;
 mod notes;
+mod openai_agents;
 mod opencode;
+mod openhands;
 mod otlp;
 mod pi;
 mod pling;
 pub mod provider;
+mod qwen;
 mod reader;
 mod recent;
 pub mod recognise;
@@ -23,7 +34,11 @@ pub mod record;
 mod rpc;
 mod shelf;
 mod source;
+mod swe_agent;
+mod tau_bench;
 mod tools;
+mod uri;
+mod vscode;
 mod wire;
 
 use std::fmt;
@@ -40,6 +55,7 @@ use crate::model::{Fact, Key, Request, Scope, Seq};
 /// Detection tries the families in this order.
 const FAMILIES: &[&[Format]] = &[
     neutral::FORMATS,
+    qwen::FORMATS,
     claude::FORMATS,
     codex::FORMATS,
     pi::FORMATS,
@@ -51,6 +67,18 @@ const FAMILIES: &[&[Format]] = &[
     atif::FORMATS,
     pling::FORMATS,
     wire::FORMATS,
+    copilot::FORMATS,
+    vscode::FORMATS,
+    cursor::FORMATS,
+    cline::FORMATS,
+    langgraph::FORMATS,
+    openai_agents::FORMATS,
+    inspect::FORMATS,
+    mini_swe_agent::FORMATS,
+    openhands::FORMATS,
+    swe_agent::FORMATS,
+    tau_bench::FORMATS,
+    messages::FORMATS,
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Format> {
@@ -81,6 +109,8 @@ pub struct Format {
     pub numbered: bool,
     /// The fields that tell a document's items apart, the first that is there. A dot leads into an object.
     pub item_ids: &'static [&'static str],
+    /// The format that an earlier release took its files for.
+    pub once_read_as: Option<&'static str>,
     pub database: Option<DatabaseLayout>,
     pub folder: Option<FolderLayout>,
     /// The folders or files in which the installed agent keeps its traces.
@@ -112,6 +142,7 @@ impl Format {
             shape: Shape::Log,
             numbered: false,
             item_ids: &[],
+            once_read_as: None,
             database: None,
             folder: None,
             homes: |_| Vec::new(),
@@ -207,6 +238,13 @@ impl Identity {
             scope: Scope::MAIN,
         }
     }
+
+    /// The id comes from the file, so it may name a folder only if it cannot lead elsewhere.
+    fn folder_name(&self) -> Option<&str> {
+        let is_plain =
+            |id: &&str| !id.is_empty() && id.chars().all(|c| c.is_alphanumeric() || c == '-');
+        self.native_id.as_deref().filter(is_plain)
+    }
 }
 
 /// One scope's records taken out of a document or a database, each a JSON value. When the source is
@@ -234,6 +272,20 @@ pub struct Environment<'a> {
     pub names_in: &'a dyn Fn(&Path) -> Vec<String>,
     /// The text of a file of settings.
     pub text_of: &'a dyn Fn(&Path) -> Option<String>,
+}
+
+impl Environment<'_> {
+    /// A path below the folder in which desktop programs keep their data, on Linux, macOS and Windows.
+    fn app_folders(&self, path: &str) -> [PathBuf; 3] {
+        let folder =
+            |variable, usual| (self.variable)(variable).unwrap_or_else(|| self.home.join(usual));
+        let folders = [
+            folder("XDG_CONFIG_HOME", ".config"),
+            self.home.join("Library/Application Support"),
+            folder("APPDATA", "AppData/Roaming"),
+        ];
+        folders.map(|folder| folder.join(path))
+    }
 }
 
 /// Where a log's companions may be. The loader lists the folders, follows no link out of them, and

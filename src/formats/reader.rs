@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::notes;
-use crate::model::{About, Event, Fact, Label, Scope, Seq, Time, Voice};
+use crate::model::{About, Event, Fact, Label, Scope, Seq, Text, Time, Voice};
 use crate::text::one_line;
 
 /// A fold from records to facts.
@@ -87,6 +87,36 @@ impl Facts {
     pub fn about(&mut self, about: About) {
         if about != About::default() {
             self.push(Fact::About(Box::new(about)));
+        }
+    }
+
+    /// Notes what the run handed in, if that is a diff. One that came through a terminal has CRLF.
+    pub fn submit(&mut self, text: Option<&str>) {
+        let diff = text
+            .map(str::trim_start)
+            .filter(|text| text.starts_with("diff --git "));
+        let is_crlf = |diff: &str| {
+            diff.split_inclusive('\n')
+                .next()
+                .is_some_and(|line| line.ends_with("\r\n"))
+        };
+        let submission = diff.map(|diff| {
+            if is_crlf(diff) {
+                diff.replace("\r\n", "\n")
+            } else {
+                diff.to_owned()
+            }
+        });
+        self.about(About {
+            submission,
+            ..About::default()
+        });
+    }
+
+    /// Pushes a text, if there is one.
+    pub fn say(&mut self, voice: Voice, text: Option<String>) {
+        if let Some(text) = text.filter(|text| !text.trim().is_empty()) {
+            self.push(Fact::Text(Text::new(voice, text)));
         }
     }
 

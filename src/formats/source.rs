@@ -131,6 +131,13 @@ impl<'a> Folder<'a> {
         members.map(move |member| &member.name[self.prefix..])
     }
 
+    pub fn has(self, file: &str) -> bool {
+        let found = self
+            .members
+            .binary_search_by(|member| member.name[self.prefix..].cmp(file));
+        found.is_ok()
+    }
+
     /// One that is not there has no files.
     pub fn folder(self, name: &str) -> Self {
         let path = format!("{}{name}/", self.path());

@@ -91,7 +91,7 @@ impl Tally {
             Item::Tool { status, .. } => {
                 self.tool_calls += 1;
                 self.failed += u64::from(status.is_some_and(ToolStatus::is_failure));
-                self.has_unjudged |= status == Some(ToolStatus::Unknown);
+                self.has_unjudged |= status.is_none_or(|status| status == ToolStatus::Unknown);
                 self.has_judged |= status.is_some_and(|status| status != ToolStatus::Unknown);
             }
         }

@@ -4,9 +4,10 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Loader;
-use crate::index;
 use crate::records::{Archive, Decoder, INDEX_VERSION, Lane, index_chunk};
 use crate::store::{Chunk, ChunkIndex, DamagedChunk, RunRow, Store, Writer, pack};
+use crate::text::decode;
+use crate::{formats, index};
 
 /// Each kind of index, by the setting that says which version made it.
 const OF_CHUNKS: (&str, &str) = ("index-version", INDEX_VERSION);
@@ -48,9 +49,32 @@ pub fn rebuild_indexes(writer: &Writer) -> Result<()> {
     writer
         .runs()?
         .par_iter()
-        .try_for_each(|run| reindex(writer, run))?;
+        .try_for_each(|run| reindex(writer, &in_its_own_format(writer, run)?))?;
     writer.set_setting(OF_CHUNKS.0, OF_CHUNKS.1)?;
     writer.set_setting(OF_RUNS.0, OF_RUNS.1)
+}
+
+/// A run that was taken for another format, before its own was known, keeps its id and its seqs.
+fn in_its_own_format(writer: &Writer, run: &RunRow) -> Result<RunRow> {
+    let mut run = run.clone();
+    let Some(heir) = formats::all().find(|format| format.once_read_as == Some(&run.format)) else {
+        return Ok(run);
+    };
+    let archive = Archive::open(writer, run.clone())?;
+    let first = archive.lanes().iter().find_map(|lane| lane.chunks.first());
+    let bytes = first
+        .map(|chunk| writer.intact_chunk_bytes(chunk))
+        .transpose()?
+        .flatten();
+    if (heir.identify)(&Vec::from_iter(
+        decode(&bytes.unwrap_or_default()).text.lines(),
+    ))
+    .is_some()
+    {
+        writer.set_format(run.pk, heir.name)?;
+        heir.name.clone_into(&mut run.format);
+    }
+    Ok(run)
 }
 
 /// Visits each chunk with whether its bytes are intact, and the index that they give. A damaged chunk is

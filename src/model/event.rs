@@ -4,8 +4,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    FileChange, Json, Key, ModelCall, PlanChange, Request, Scope, Seq, Spend, Text, Time, ToolCall,
-    ToolResult, ToolSpec,
+    FileChange, Grade, Json, Key, ModelCall, PlanChange, Request, Scope, Seq, Spend, Text, Time,
+    ToolCall, ToolResult, ToolSpec,
 };
 
 /// One fact, and where and when it was recorded. A record holds any number of them.
@@ -84,6 +84,10 @@ pub struct About {
     pub status: Option<Status>,
     /// The agent's own running total, in US dollars, where it gives no cost for each call.
     pub total_cost: Option<f64>,
+    /// The task of an evaluation that the run tried, how it was judged, and the diff that it handed in.
+    pub task: Option<String>,
+    pub outcome: Option<Grade>,
+    pub submission: Option<String>,
 }
 
 impl About {
@@ -108,6 +112,9 @@ impl About {
         self.forked_from = newer.forked_from.or(self.forked_from.take());
         self.status = newer.status.or(self.status);
         self.total_cost = newer.total_cost.or(self.total_cost);
+        self.task = newer.task.or(self.task.take());
+        self.outcome = newer.outcome.or(self.outcome);
+        self.submission = newer.submission.or(self.submission.take());
     }
 }
 

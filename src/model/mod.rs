@@ -3,6 +3,7 @@
 mod error;
 mod event;
 mod file;
+mod grade;
 mod json;
 mod key;
 mod message;
@@ -21,6 +22,7 @@ pub use event::{
     StateChange, Status, Subagent, TurnEnd,
 };
 pub use file::{FileChange, FileOp};
+pub use grade::Grade;
 pub use json::Json;
 pub use key::Key;
 pub use message::{Image, Message, Part, Request, Role, Text, ToolSpec, Voice};

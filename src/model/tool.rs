@@ -144,6 +144,15 @@ pub struct ToolResult {
 }
 
 impl ToolResult {
+    /// Judges a command by its exit code. Without one, how it came out is not known.
+    pub fn exited(&mut self, code: Option<i64>) {
+        self.exit_code = code;
+        self.status = code.map_or(ToolStatus::Unknown, |code| {
+            ToolStatus::from_error_flag(code != 0)
+        });
+        self.status_inferred = false;
+    }
+
     pub fn new(id: impl Into<String>, output: impl Into<String>, status: ToolStatus) -> Self {
         Self {
             id: id.into(),

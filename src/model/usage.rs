@@ -38,6 +38,16 @@ impl Usage {
         self.context().saturating_add(self.output)
     }
 
+    /// What a running total adds to an earlier one.
+    pub fn beyond(self, base: Self) -> Self {
+        Self {
+            input: self.input.saturating_sub(base.input),
+            cache_read: self.cache_read.saturating_sub(base.cache_read),
+            cache_write: self.cache_write.saturating_sub(base.cache_write),
+            output: self.output.saturating_sub(base.output),
+        }
+    }
+
     /// Of two reports of one call, the final one: earlier ones hold placeholders, copies may be zeroed.
     pub fn larger(self, other: Self) -> Self {
         let rank = |u: &Self| (u.output, u.total(), u.input, u.cache_read);

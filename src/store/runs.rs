@@ -141,6 +141,14 @@ impl Writer {
         })
     }
 
+    pub fn set_format(&self, run: i64, format: &str) -> Result<()> {
+        self.execute(
+            "UPDATE run SET format = ? WHERE pk = ?",
+            params![format, run],
+        )
+        .map(drop)
+    }
+
     pub fn set_published(&self, run: i64, published: &str) -> Result<()> {
         self.mark_stale(run)?;
         self.execute(

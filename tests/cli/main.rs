@@ -12,6 +12,7 @@ mod durability;
 mod export;
 mod fabric;
 mod formats;
+mod frameworks;
 mod gate;
 #[cfg(unix)]
 mod git;

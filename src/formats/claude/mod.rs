@@ -52,9 +52,7 @@ fn companions(log: &Path, identity: &Identity) -> Companions {
     let (Some(project), true) = (log.parent(), identity.scope.is_main()) else {
         return Companions::default();
     };
-    // The id comes from the file, so it may name a folder only if it cannot lead elsewhere.
-    let plain = |id: &&str| !id.is_empty() && id.chars().all(|c| c.is_alphanumeric() || c == '-');
-    let folder = match identity.native_id.as_deref().filter(plain) {
+    let folder = match identity.folder_name() {
         Some(id) => project.join(id),
         None => log.with_extension(""),
     };
@@ -67,7 +65,7 @@ fn companions(log: &Path, identity: &Identity) -> Companions {
     }
 }
 
-fn side_facts(name: &str, text: &str) -> Vec<Fact> {
+pub fn side_facts(name: &str, text: &str) -> Vec<Fact> {
     let file = name.rsplit('/').next().unwrap_or(name);
     let id = file.strip_prefix("agent-");
     let Some(id) = id.and_then(|rest| rest.strip_suffix(".meta.json")) else {

@@ -155,9 +155,9 @@ impl Stream {
         let earlier = self.usages.take(&call).unwrap_or_default();
         let usage = earlier.larger(usage);
         self.usages.put(call, usage);
-        self.counted_all += beyond(usage, earlier);
+        self.counted_all += usage.beyond(earlier);
         if out.scope.is_main() {
-            self.counted_main += beyond(usage, earlier);
+            self.counted_main += usage.beyond(earlier);
         }
     }
 
@@ -225,7 +225,7 @@ impl Stream {
                 let earlier = self.usages.get(id).copied().unwrap_or_default();
                 ModelCall {
                     // Counts that have not changed may be left out.
-                    usage: usage(event.get("usage")).map(|now| earlier + beyond(now, earlier)),
+                    usage: usage(event.get("usage")).map(|now| earlier + now.beyond(earlier)),
                     stop_reason: delta.get("stop_reason").string(),
                     ..ModelCall::new(*id)
                 }
@@ -258,8 +258,8 @@ impl Stream {
         let by_model = record.get("model_usage_since_last_result").fields();
         let of_models = by_model.iter().filter_map(|(_, tokens)| usage(tokens));
         let rest = match of_models.reduce(|sum, more| sum + more) {
-            Some(total) => Some(beyond(total, all)),
-            None => usage(record.get("usage")).map(|total| beyond(total, main)),
+            Some(total) => Some(total.beyond(all)),
+            None => usage(record.get("usage")).map(|total| total.beyond(main)),
         };
         if let Some(usage) = rest.filter(|usage| usage.total() > 0) {
             out.push(Fact::Spend(Spend {
@@ -319,15 +319,5 @@ fn init(record: &Fields<'_>, out: &mut Facts) {
             tools: Some(tools.collect()),
             ..Setup::default()
         }));
-    }
-}
-
-/// How far each count exceeds that of `base`.
-fn beyond(usage: Usage, base: Usage) -> Usage {
-    Usage {
-        input: usage.input.saturating_sub(base.input),
-        cache_read: usage.cache_read.saturating_sub(base.cache_read),
-        cache_write: usage.cache_write.saturating_sub(base.cache_write),
-        output: usage.output.saturating_sub(base.output),
     }
 }

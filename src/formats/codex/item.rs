@@ -3,16 +3,16 @@
 
 use std::time::Duration;
 
-use percent_encoding::percent_decode_str;
 use serde_json::json;
 
 use super::{changes, output};
 use crate::formats::fields::{Fields, Raw};
 use crate::formats::rpc::error_message;
+use crate::formats::uri;
 use crate::formats::{Facts, provider, tools};
 use crate::model::{
     Action, Compaction, Fact, Image, Json, Kept, Key, Subagent, Text, ToolCall, ToolResult,
-    ToolStatus, Voice, path,
+    ToolStatus, Voice,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -319,12 +319,5 @@ fn command(recorded: Raw<'_>) -> Option<String> {
 /// A folder given as a path or as a `file:` URL.
 fn folder(recorded: Raw<'_>) -> Option<String> {
     let text = recorded.string()?;
-    let Some(encoded) = text.strip_prefix("file://") else {
-        return Some(text);
-    };
-    let on_drive = encoded
-        .strip_prefix('/')
-        .filter(|rest| path::is_absolute(rest));
-    let decoded = percent_decode_str(on_drive.unwrap_or(encoded)).decode_utf8_lossy();
-    Some(decoded.into_owned())
+    Some(uri::file(&text).unwrap_or(text))
 }

@@ -1,7 +1,7 @@
 //! Gemini CLI: its chat files, and the events of `--output-format stream-json`.
 
 mod chat;
-mod outcome;
+pub mod outcome;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -37,11 +37,8 @@ fn homes(environment: &Environment<'_>) -> Vec<PathBuf> {
 
 /// Subagents' logs lie in a folder named after their parent.
 fn companions(log: &Path, identity: &Identity) -> Companions {
-    let is_name =
-        |id: &&str| !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    let id = identity.native_id.as_deref().filter(is_name);
     Companions {
-        folder: id.map(|id| log.with_file_name(id)),
+        folder: identity.folder_name().map(|id| log.with_file_name(id)),
         ..Companions::default()
     }
 }

@@ -70,10 +70,22 @@ pub fn status(status: &str, output: &str) -> Option<ToolStatus> {
 
 /// The result in a chat's record of a call, once it has one.
 pub fn result(call: &ToolCall, record: &Fields<'_>) -> Option<ToolResult> {
-    let content = Content::of(record.get("result"));
-    let display = record.get("resultDisplay");
+    let (content, status) = (
+        Content::of(record.get("result")),
+        record.get("status").text()?,
+    );
+    judged(call, content, &status, record.get("resultDisplay"))
+}
+
+/// `display` is what the client showed its user.
+pub fn judged(
+    call: &ToolCall,
+    content: Content,
+    word: &str,
+    display: Raw<'_>,
+) -> Option<ToolResult> {
     let output = content.response.unwrap_or(content.text);
-    let status = status(&record.get("status").text()?, &output)?;
+    let status = status(word, &output)?;
     let mut result = ToolResult::new(&call.id, output, status);
     result.images = content.images;
     match &call.action {

@@ -299,7 +299,7 @@ impl Piece<'_> {
 }
 
 /// Whether a harness, and not the user, wrote this text in the user's role.
-fn is_injected(text: &str) -> bool {
+pub fn is_injected(text: &str) -> bool {
     let text = text.trim_start();
     notes::seems_injected(text) || text.starts_with("Observation:") || text.starts_with("Call id:")
 }

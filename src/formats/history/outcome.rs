@@ -58,8 +58,20 @@ fn edit_status(output: &str) -> ToolStatus {
         "no replacement",
         "no changes",
         "found ",
+        "invalid",
+        "cannot",
+        "unable",
     ];
     const DONE: &[&str] = &["success", "has been edited", "has been updated"];
+    const DONE_LEADS: &[&str] = &[
+        "edited ",
+        "wrote ",
+        "created ",
+        "updated ",
+        "replaced ",
+        "applied ",
+        "saved ",
+    ];
     let line = output
         .trim_start()
         .lines()
@@ -68,7 +80,9 @@ fn edit_status(output: &str) -> ToolStatus {
         .to_lowercase();
     if FAILED.iter().any(|lead| line.starts_with(lead)) {
         ToolStatus::Failed
-    } else if DONE.iter().any(|words| line.contains(words)) && !line.contains("unsuccess") {
+    } else if DONE_LEADS.iter().any(|lead| line.starts_with(lead))
+        || (DONE.iter().any(|words| line.contains(words)) && !line.contains("unsuccess"))
+    {
         ToolStatus::Ok
     } else {
         codex::output::result("", output.to_owned()).status

@@ -13,6 +13,7 @@ use serde_json::{Map, Value, json};
 use super::{identities, push_message};
 use crate::formats::Offer;
 use crate::model::{Json, Key};
+use crate::sqlite::has_columns;
 
 /// Each column of a session that is read, and its place in an export. Versions differ in which they have.
 const SESSION_COLUMNS: &[(&str, &[&str])] = &[
@@ -70,14 +71,6 @@ impl Layout {
         let first = first.iter().copied().filter(|_| self.first);
         first.chain(self.second.then_some(second)).collect()
     }
-}
-
-fn has_columns(db: &Connection, table: &str, columns: &[&str]) -> rusqlite::Result<bool> {
-    let mut query = db.prepare_cached("SELECT 1 FROM pragma_table_info(?) WHERE name = ?")?;
-    columns.iter().try_fold(
-        true,
-        |all, column| Ok(all && query.exists([table, column])?),
-    )
 }
 
 fn sessions(db: &Connection, layout: Layout) -> Result<Vec<Offer<'_>>> {

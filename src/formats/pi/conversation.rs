@@ -86,9 +86,11 @@ impl Conversation {
                 "thinking" => Voice::Reasoning,
                 "toolCall" => {
                     let (id, name) = (block.id.as_str(), block.name.as_str());
+                    // OpenClaw's name for the shell.
+                    let usual = if name == "exec" { "bash" } else { name };
                     let call = ToolCall {
                         key: key.map(|key| key.and(id)),
-                        ..tools::call(id, name, block.arguments.json())
+                        ..tools::call_like(id, name, usual, block.arguments.json())
                     };
                     self.call(call, out);
                     continue;

@@ -4,6 +4,7 @@ mod agent_loop;
 mod conversation;
 mod entry;
 mod events;
+mod openclaw;
 mod outcome;
 mod prompt;
 mod session;
@@ -18,6 +19,7 @@ use super::{Environment, Format, Shape, Writing};
 const AGENT: &str = "pi";
 
 pub const FORMATS: &[Format] = &[
+    openclaw::FORMAT,
     Format {
         homes: sessions,
         ..Format::new::<session::Session>("pi", AGENT, Writing::Native, session::identify)

@@ -59,6 +59,10 @@ pub fn read(mut message: Message<'_>, awaited: Awaited, took: Option<u64>, out: 
     let mut plan = None;
     match awaited {
         _ if status == ToolStatus::Failed => judge_failure(&mut result, out),
+        // OpenClaw flags no command as an error.
+        _ if details.has("exitCode") || details.get("status").source() == r#""running""# => {
+            result.exited(details.get("exitCode").integer());
+        }
         Awaited::Read(read) => result.files.extend(read.shown(&result.output)),
         // The patch is what was done; the arguments may have matched only loosely.
         Awaited::Edit { path } => {

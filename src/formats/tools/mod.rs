@@ -127,6 +127,14 @@ pub fn call(id: impl Into<String>, name: impl Into<String>, input: Json) -> Tool
     }
 }
 
+/// A call of a tool that does what others call `usual`.
+pub fn call_like(id: &str, name: &str, usual: &str, input: Json) -> ToolCall {
+    ToolCall {
+        name: name.to_owned(),
+        ..call(id, usual, input)
+    }
+}
+
 fn action(name: &str, input: &Json) -> Option<Action> {
     let family = family(name)?;
     let arguments = Fields::of(input.as_str());
@@ -321,6 +329,7 @@ pub fn exit_code(output: &str) -> Option<i64> {
         "Exit code: ",
         "Exit code ",
         "Exit Code: ",
+        "exit code ",
         "Process exited with code ",
         "Command exited with code ",
         "Exited with code ",

@@ -39,25 +39,38 @@ pub fn run(app: &mut App, mut args: Args) -> Result<Exit> {
 }
 
 fn print(ui: &mut Ui, patterns: &[Pattern]) {
-    let mut table = Table::new([
+    let is_judged = patterns.iter().any(|pattern| pattern.outcomes.is_some());
+    let by_outcome = ["IN FAILED", "IN PASSED"]
+        .map(Column::number)
+        .into_iter()
+        .filter(|_| is_judged);
+    let mut table = Table::new(by_outcome.chain([
         Column::number("RUNS"),
         Column::number("TIMES").optional(1),
         Column::text("KIND"),
         Column::text("WHAT").cut_to(32),
         Column::text("LATEST"),
-    ]);
+    ]));
     for pattern in patterns {
         let colour = match pattern.kind {
             SetbackKind::Error | SetbackKind::Test => Style::new().red(),
             SetbackKind::Denial => Style::new().yellow(),
         };
-        table.row([
-            Cell::of(pattern.runs),
-            Cell::of(pattern.count),
-            Cell::styled(<&str>::from(pattern.kind), colour),
-            Cell::of(one_line(&pattern.title, TITLE_CHARS)),
-            Cell::dim(pattern.examples.first().map(arguments).unwrap_or_default()),
-        ]);
+        let shares = pattern
+            .outcomes
+            .into_iter()
+            .flat_map(|it| [(it.failed, it.all_failed), (it.passed, it.all_passed)]);
+        table.row(
+            shares
+                .map(|(part, all)| Cell::of(format!("{part}/{all}")))
+                .chain([
+                    Cell::of(pattern.runs),
+                    Cell::of(pattern.count),
+                    Cell::styled(<&str>::from(pattern.kind), colour),
+                    Cell::of(one_line(&pattern.title, TITLE_CHARS)),
+                    Cell::dim(pattern.examples.first().map(arguments).unwrap_or_default()),
+                ]),
+        );
     }
     table.print(ui);
     if let Some(example) = patterns.iter().find_map(|it| it.examples.first()) {

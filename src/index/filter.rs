@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use rusqlite::named_params;
 
 use super::Summary;
-use crate::model::{Time, path};
+use crate::model::{Grade, Time, path};
 use crate::store::{RunRow, Store};
 
 /// Enough for a screen in one query; each further page is larger.
@@ -25,6 +25,8 @@ pub struct Filter {
     pub file: Vec<String>,
     /// In the title, whatever its case.
     pub text: Option<String>,
+    pub task: Option<String>,
+    pub outcome: Option<Grade>,
     /// Also runs that their provider has deleted.
     pub include_deleted: bool,
 }
@@ -70,12 +72,20 @@ impl Filter {
                 .as_ref()
                 .is_ok_and(|page| page.len() == size)
                 .then_some(start + size);
-            Some(page)
+            Some(page.map(|mut runs| {
+                runs.retain(|run| filter.fits_evaluation(&run.summary));
+                runs
+            }))
         });
         pages.flat_map(|page| match page {
             Ok(runs) => runs.into_iter().map(Ok).collect(),
             Err(error) => vec![Err(error)],
         })
+    }
+
+    fn fits_evaluation(&self, run: &Summary) -> bool {
+        (self.task.is_none() || self.task == run.task)
+            && (self.outcome.is_none() || self.outcome == run.outcome)
     }
 
     fn page(&self, store: &Store, offset: usize, limit: usize) -> Result<Vec<Listed>> {

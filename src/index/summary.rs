@@ -9,7 +9,7 @@ use super::filter;
 use super::ledger::{Ledger, Totals};
 use crate::findings::{self, Finding};
 use crate::formats::{self, Writing};
-use crate::model::{Seq, Status, Time, Usage, Voice};
+use crate::model::{Grade, Seq, Status, Time, Usage, Voice};
 use crate::records::archive::BROKEN_INDEX;
 use crate::records::{Published, SyncState};
 use crate::run::{Run, Step, StepKind};
@@ -47,6 +47,9 @@ pub struct Summary {
     pub findings: Vec<String>,
     /// Those of them that are problems.
     pub problems: Vec<String>,
+    /// The task of an evaluation that it tried, and how it was judged.
+    pub task: Option<String>,
+    pub outcome: Option<Grade>,
     /// The native id of the run that it is a fork of.
     pub forked_from: Option<String>,
     /// The ids of the other views of its conversation. They depend on the store, so are filled in when read.
@@ -117,6 +120,8 @@ impl Summary {
             unknown_records: run.flaws.unknown.values().sum(),
             findings: codes(|_| true),
             problems: codes(Finding::is_problem),
+            task: about.task,
+            outcome: published.outcome.or(about.outcome),
             forked_from: main.about.forked_from.clone(),
             same_as: Vec::new(),
         }

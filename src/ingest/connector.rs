@@ -144,5 +144,6 @@ fn published(session: &Session, driver: Option<String>) -> Published {
             .and_then(|sync| serde_json::from_value(Value::from(sync)).ok()),
         started_at: time("createdAt"),
         updated_at: time("updatedAt"),
+        outcome: None,
     }
 }

@@ -8,6 +8,7 @@ mod document;
 mod files;
 mod items;
 mod matching;
+mod outcomes;
 mod reindex;
 mod report;
 mod settle;
@@ -29,6 +30,7 @@ use rayon::prelude::*;
 pub use content::Content;
 pub use discover::agent_homes;
 pub use document::{read_document, read_text};
+pub use outcomes::Outcomes;
 pub use reindex::{rebuild_indexes, with_current_indexes};
 pub use report::{Change, DamagedRecord, FileNote, Report};
 pub use settle::ORIGIN;
@@ -127,8 +129,13 @@ impl<'a> Loader<'a> {
 
     /// Records what a provider says of a run.
     pub fn publish(&self, run: &mut RunRow, published: &Published) -> Result<()> {
-        if Published::of(run) != *published {
-            let json = serde_json::to_string(published)?;
+        let known = Published::of(run);
+        let published = Published {
+            outcome: published.outcome.or(known.outcome),
+            ..published.clone()
+        };
+        if known != published {
+            let json = serde_json::to_string(&published)?;
             self.writer.set_published(run.pk, &json)?;
             run.published = Some(json);
             self.report().note(run, Change::Updated);

@@ -10,6 +10,9 @@ use serde_json::Value;
 pub struct Grade(f64);
 
 impl Grade {
+    pub const PASSED: Self = Self(1.0);
+    pub const FAILED: Self = Self(0.0);
+
     /// From a flag, a number or a word.
     pub fn of(value: &Value) -> Option<Self> {
         match value {
@@ -23,6 +26,16 @@ impl Grade {
             1.0 => Some("passed"),
             0.0 => Some("failed"),
             _ => None,
+        }
+    }
+}
+
+impl From<bool> for Grade {
+    fn from(has_passed: bool) -> Self {
+        if has_passed {
+            Self::PASSED
+        } else {
+            Self::FAILED
         }
     }
 }

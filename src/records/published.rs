@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Status, Time};
+use crate::model::{Grade, Status, Time};
 use crate::store::RunRow;
 
 /// How the stored run stands to its source.
@@ -44,6 +44,8 @@ pub struct Published {
     pub sync: Option<SyncState>,
     pub started_at: Option<Time>,
     pub updated_at: Option<Time>,
+    /// From `load --outcomes`.
+    pub outcome: Option<Grade>,
 }
 
 impl Published {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::checks::{self, CheckKind};
 use super::has_word;
+use super::inline;
 use super::script::{Command, Relay};
 use super::syntax::Word;
 use crate::model::path;
@@ -302,16 +303,8 @@ fn of_check(command: &Command) -> Option<Effect<'_>> {
 /// Python written into the command, which imports only modules that write nothing and opens no file but to read it.
 fn is_reading_python(command: &Command) -> bool {
     const HARMLESS: &str = "json sys re math collections itertools datetime time csv base64 hashlib textwrap statistics";
-    let inline = command
-        .args()
-        .array_windows()
-        .find(|[option, _]| option.text == "-c");
-    let source = inline
-        .map(|[_, source]| source)
-        .or(command.redirects.document.as_ref());
-    let Some(source) = source.filter(|_| {
-        checks::family(command.program()) == "python" && command.operands(&["-c"]).is_empty()
-    }) else {
+    let is_python = checks::family(command.program()) == "python";
+    let Some(source) = inline::source(command).filter(|_| is_python) else {
         return false;
     };
     let imports_harmless = |statement: &str| match statement.trim().split_once(' ') {
@@ -324,16 +317,15 @@ fn is_reading_python(command: &Command) -> bool {
     };
     let opens_to_read = |(at, _): (usize, &str)| {
         source
-            .text
             .get(at..)
             .and_then(|it| it.split(')').next())
             .is_some_and(|it| !it.contains(',') && it.matches('(').count() == 1)
     };
-    source.text.split(['\n', ';']).all(imports_harmless)
-        && source.text.match_indices("open(").all(opens_to_read)
+    source.split(['\n', ';']).all(imports_harmless)
+        && source.match_indices("open(").all(opens_to_read)
         && !["exec(", "eval(", "write"]
             .iter()
-            .any(|it| source.text.contains(it))
+            .any(|it| source.contains(it))
 }
 
 /// Whether the output of a check shows that it also rewrote files, as a `lint` task may.

@@ -2,6 +2,7 @@
 
 mod checks;
 mod effects;
+mod inline;
 mod jobs;
 mod programs;
 mod published;

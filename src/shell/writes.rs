@@ -1,6 +1,7 @@
 //! What a command does to files if it succeeds.
 
 use super::effects::{self, Effect, Sort};
+use super::inline;
 use super::programs::Role;
 use super::script::{Command, Relay};
 use super::syntax::{Link, Word};
@@ -41,6 +42,10 @@ pub fn writes(command: &Command, role: Role, piped: Option<&Command>) -> Vec<Wri
             Effect::Anything => found.all.push(Write::Anywhere),
         },
         _ => {}
+    }
+    for path in inline::files_written(command) {
+        let reason = format!("a program given to `{}` wrote it", command.program());
+        found.file(&Word::plain(path.to_owned()), FileOp::Unknown { reason });
     }
     let redirects = &command.redirects;
     if let Some(target) = &redirects.output {

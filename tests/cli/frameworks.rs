@@ -161,3 +161,74 @@ fn a_stored_run_that_was_taken_for_claude_codes_is_read_anew_under_its_id() {
         json!(["qwen-code", 1])
     );
 }
+
+/// Three runs of mini-swe-agent, of which the first two met the same error.
+fn batch() -> Machine {
+    let machine = Machine::new();
+    for (task, error) in [
+        ("a", "error: disk full"),
+        ("b", "error: disk full"),
+        ("c", "error: no route"),
+    ] {
+        let run = text("mini-swe-agent/notes-1.traj.json").replace("notes-1", task);
+        machine.write(
+            &format!("runs/{task}.traj.json"),
+            run.replace("sed: can't read b.py", error),
+        );
+    }
+    machine
+}
+
+fn outcomes(machine: &Machine) -> Vec<Value> {
+    let outcome = |task| machine.json(&["list", "--task", task])[0]["outcome"].clone();
+    ["a", "b", "c"].map(outcome).into()
+}
+
+#[test]
+fn outcomes_come_from_reports_or_a_table_and_outlast_a_rebuild() {
+    let machine = batch();
+    machine.write("logs/a/report.json", r#"{"a": {"resolved": false}}"#);
+    machine.write("logs/c/report.json", r#"{"resolved": true}"#);
+    machine.ok(&["load", "runs", "--outcomes", "logs"]);
+    assert_eq!(
+        outcomes(&machine),
+        [json!("failed"), json!(null), json!("passed")]
+    );
+
+    machine.write(
+        "all.json",
+        r#"{"resolved_ids": ["a"], "unresolved_ids": ["b"]}"#,
+    );
+    machine.ok(&["load", "runs/b.traj.json", "--outcomes", "all.json"]);
+    assert_eq!(outcomes(&machine), ["failed", "failed", "passed"]);
+
+    machine.write("scores.csv", "\u{feff}task;score\r\nb;0.5\r\n\r\n");
+    machine.ok(&["load", "--outcomes", "scores.csv"]);
+    machine.ok(&["verify", "--rebuild"]);
+    assert_eq!(
+        outcomes(&machine),
+        [json!("failed"), json!(0.5), json!("passed")]
+    );
+    assert_eq!(
+        column(&machine.json(&["list", "--outcome", "passed"]), "task"),
+        ["c"]
+    );
+    let groups = &machine.json(&["stats", "--by", "outcome"])["groups"];
+    assert_eq!(column(groups, "key"), ["0.5", "failed", "passed"]);
+
+    machine.write("bad.csv", "a,passed\nb,maybe\n");
+    let error = machine.error(&["load", "--outcomes", "bad.csv"]);
+    assert!(error.contains("bad.csv: line 2: `maybe` is not"), "{error}");
+}
+
+#[test]
+fn patterns_by_outcome_count_failed_and_passed_runs() {
+    let machine = batch();
+    machine.write("outcomes.csv", "a,failed\nb,failed\nc,passed\n");
+    machine.ok(&["load", "runs", "--outcomes", "outcomes.csv"]);
+    let patterns = machine.json(&["patterns", "--by", "outcome"]);
+    assert_eq!(
+        column(&patterns, "outcomes"),
+        [json!({"failed": 2, "allFailed": 2, "passed": 0, "allPassed": 1})]
+    );
+}

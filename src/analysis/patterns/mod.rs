@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::stats::one_of_each;
 use crate::index::{Listed, Setback, SetbackKind};
-use crate::model::{Scope, Seq};
+use crate::model::{Grade, Scope, Seq};
 use crate::records::archive::BROKEN_INDEX;
 use crate::store::Store;
 
@@ -26,6 +26,35 @@ pub struct Pattern {
     pub runs: usize,
     /// From the newest of those.
     pub examples: Vec<Example>,
+    /// `None` unless some of the chosen runs passed or failed an evaluation.
+    pub outcomes: Option<Outcomes>,
+}
+
+/// In how many of the runs that failed it came up, and in how many of those that passed.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Outcomes {
+    pub failed: usize,
+    pub all_failed: usize,
+    pub passed: usize,
+    pub all_passed: usize,
+}
+
+impl Outcomes {
+    /// By how much its share of the failed runs is larger than its share of the passed ones.
+    pub fn lead(self) -> f64 {
+        let share = |part: usize, all: usize| part as f64 / all.max(1) as f64;
+        share(self.failed, self.all_failed) - share(self.passed, self.all_passed)
+    }
+}
+
+/// How many failed, and how many passed.
+fn judged<'a>(runs: impl Iterator<Item = &'a Listed> + Clone) -> [usize; 2] {
+    [Grade::FAILED, Grade::PASSED].map(|grade| {
+        runs.clone()
+            .filter(|run| run.summary.outcome == Some(grade))
+            .count()
+    })
 }
 
 #[derive(Serialize)]
@@ -60,14 +89,20 @@ pub fn among(store: &Store, mut runs: Vec<Listed>) -> Result<Vec<Pattern>> {
         }
     }
     let recurring = groups.into_iter().filter(|(_, times)| times.len() > 1);
-    let mut patterns = Vec::from_iter(recurring.map(|((kind, _), times)| Pattern::of(kind, times)));
+    let all = judged(runs.iter());
+    let mut patterns =
+        Vec::from_iter(recurring.map(|((kind, _), times)| Pattern::of(kind, times, all)));
     patterns.sort_by_key(|pattern| Reverse((pattern.runs, pattern.count)));
     Ok(patterns)
 }
 
 impl Pattern {
     /// The times of one run are together.
-    fn of(kind: SetbackKind, mut times: Vec<(&Listed, Setback)>) -> Self {
+    fn of(
+        kind: SetbackKind,
+        mut times: Vec<(&Listed, Setback)>,
+        [all_failed, all_passed]: [usize; 2],
+    ) -> Self {
         let (count, title) = (
             times.len(),
             title(times.iter().map(|(_, it)| it.what.as_str())),
@@ -80,7 +115,14 @@ impl Pattern {
             seq: setback.seq,
             detail: setback.detail,
         };
+        let [failed, passed] = judged(times.iter().map(|(run, _)| *run));
         Self {
+            outcomes: (all_failed + all_passed > 0).then_some(Outcomes {
+                failed,
+                all_failed,
+                passed,
+                all_passed,
+            }),
             kind,
             title,
             count,

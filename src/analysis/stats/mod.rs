@@ -37,6 +37,10 @@ pub enum By {
     Tool,
     /// A subagent's type, or the main agent
     Subagent,
+    /// The task of an evaluation
+    Task,
+    /// How an evaluation judged the run
+    Outcome,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -166,6 +170,13 @@ impl Stats {
                         (projects.folder(summary).map(Cow::from), entry.active_ms)
                     }
                     (Some(By::Agent), _) => (Some(summary.agent.as_str().into()), entry.active_ms),
+                    (Some(By::Task), _) => {
+                        (summary.task.as_deref().map(Cow::from), entry.active_ms)
+                    }
+                    (Some(By::Outcome), _) => (
+                        summary.outcome.map(|it| it.to_string().into()),
+                        entry.active_ms,
+                    ),
                     (Some(By::Subagent), _) => (
                         Some(entry.subagent.as_deref().unwrap_or("main").into()),
                         entry.active_ms,

@@ -24,7 +24,7 @@ pub fn print(ui: &mut Ui, runs: &[Summary]) {
     use Shown::{Always, IfAny, IfItVaries};
     let (now, projects, plain) = (Time::now(), Projects::of(runs), Style::new());
     type Fill<'a> = &'a dyn Fn(&Summary) -> Option<String>;
-    let columns: [(Column, Shown, Style, Fill<'_>); 11] = [
+    let columns: [(Column, Shown, Style, Fill<'_>); 13] = [
         (Column::text("ID"), Always, plain.yellow(), &|run| {
             Some(run.id.clone())
         }),
@@ -39,6 +39,18 @@ pub fn print(ui: &mut Ui, runs: &[Summary]) {
             IfItVaries,
             plain,
             &|run| projects.name(run).map(str::to_owned),
+        ),
+        (
+            Column::text("TASK").cut_to(24),
+            IfAny(|run| run.task.is_some()),
+            plain,
+            &|run| run.task.clone(),
+        ),
+        (
+            Column::text("OUTCOME"),
+            IfAny(|run| run.outcome.is_some()),
+            plain,
+            &|run| Some(run.outcome?.to_string()),
         ),
         (Column::text("TITLE").cut_to(40), Always, plain, &|run| {
             Some(one_line(run.title.as_deref()?, TITLE_CHARS))

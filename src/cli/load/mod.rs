@@ -8,9 +8,10 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{App, Exit};
-use crate::ingest::{self, Options, Progress, Report};
+use crate::ingest::{self, Options, Outcomes, Progress, Report};
 use crate::live;
 use crate::live::ending::Ending;
+use crate::text::plural;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(150);
 
@@ -46,6 +47,9 @@ pub struct Args {
     /// Go on loading what changes, until interrupted
     #[arg(long, conflicts_with_all = ["strict", "space"])]
     watch: bool,
+    /// Judge the runs in PATH, or with no PATH all runs, by SWE-bench's reports or a CSV file of tasks and outcomes
+    #[arg(long, value_name = "FILE|DIR", conflicts_with_all = ["source", "watch", "space"])]
+    outcomes: Option<PathBuf>,
     #[command(flatten)]
     journal: journal::Args,
 }
@@ -57,6 +61,7 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
     if let Some(name) = &args.source {
         return collect(app, name, args.strict);
     }
+    let outcomes = args.outcomes.as_deref().map(Outcomes::read).transpose()?;
     let store = app.writable_store()?;
     let bar = progress_bar()?;
     let options = Options {
@@ -65,7 +70,7 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
         progress: Some(&bar),
         ..Options::default()
     };
-    let homes = args.paths.is_empty().then(ingest::agent_homes);
+    let homes = (args.paths.is_empty() && outcomes.is_none()).then(ingest::agent_homes);
     let load = |options: Options<'_>| match &homes {
         Some(homes) => ingest::load_homes(&store, homes, options),
         None => ingest::load_paths(&store, &args.paths, options),
@@ -85,6 +90,14 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
     };
     bar.finish_and_clear();
     let report = report?;
+    if let Some(outcomes) = outcomes {
+        let is_meant = |run: &str| args.paths.is_empty() || report.runs.contains_key(run);
+        let (judged, others) = outcomes.apply(&store, is_meant)?;
+        app.ui.note(format_args!(
+            "the outcomes name {judged} of {}",
+            plural(judged + others, "run")
+        ));
+    }
     outcome::print(app, &report, homes.as_deref())?;
     if ending.has_begun() {
         app.ui.flush()?;

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::formats::provider::{elements, first};
 use crate::formats::tools;
-use crate::model::{Action, Json, Part, ToolCall};
+use crate::model::{Action, FileChange, FileOp, Json, Part, ToolCall};
 
 #[rustfmt::skip]
 const TOOLS: &[&str] = &[
@@ -60,10 +60,10 @@ fn parameters(mut body: &str) -> Map<String, Value> {
     found
 }
 
-pub fn call(id: &str, name: &str, input: Json) -> ToolCall {
+/// `is_known` says whether an earlier call named a file.
+pub fn call(id: &str, name: &str, input: Json, is_known: impl Fn(&str) -> bool) -> ToolCall {
     let arguments = input.to_value();
     let usual = match name {
-        // What these did is taken from their results: they match loosely, and the editor may format.
         "write_to_file" | "replace_in_file" | "apply_diff" | "insert_content"
         | "search_and_replace" => "notebook_edit",
         "editor" if arguments.get("insert_line").is_some() => "notebook_edit",
@@ -103,7 +103,49 @@ pub fn call(id: &str, name: &str, input: Json) -> ToolCall {
             let write = serde_json::json!({"path": path, "content": text});
             call.action = tools::call(id, "write", Json::of(&write)).action;
         }
+        (_, Some(path), _) if let Some(ops) = spelled_out(name, &arguments, is_known(path)) => {
+            let changes = ops
+                .into_iter()
+                .map(|op| FileChange::new(path, op))
+                .collect();
+            call.action = Action::Edit { changes };
+        }
         _ => {}
     }
     call
+}
+
+/// A task's edit, where its arguments give it to the byte. A new file gets no final line end, and one that
+/// is written over keeps whichever it had, which no result shows.
+fn spelled_out(tool: &str, arguments: &Value, existed: bool) -> Option<Vec<FileOp>> {
+    match tool {
+        "write_to_file" if !existed => {
+            let content = arguments["content"]
+                .as_str()
+                .filter(|content| !content.ends_with('\n'))?;
+            Some(vec![FileOp::Write {
+                content: content.to_owned(),
+                created: false,
+            }])
+        }
+        "replace_in_file" => {
+            let blocks = arguments["diff"]
+                .as_str()?
+                .split(" SEARCH\n")
+                .skip(1)
+                .map(|block| {
+                    let (old, rest) = block.split_once("\n=======\n")?;
+                    let new = rest.split_once(" REPLACE")?.0.rsplit_once('\n')?.0;
+                    Some(FileOp::Replace {
+                        old: old.to_owned(),
+                        new: new.to_owned(),
+                        all: false,
+                    })
+                });
+            blocks
+                .collect::<Option<Vec<_>>>()
+                .filter(|ops| !ops.is_empty())
+        }
+        _ => None,
+    }
 }

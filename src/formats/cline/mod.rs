@@ -6,6 +6,7 @@ mod task;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -84,6 +85,7 @@ struct Cline {
     /// How many messages have come. A task's usage names its reply by that.
     messages: u64,
     has_folder: bool,
+    paths: BTreeSet<Key>,
 }
 
 impl Reader for Cline {
@@ -175,7 +177,12 @@ impl Cline {
                     );
                 }
                 Part::ToolCall { id, name, input } => {
-                    self.dialogue.call(calls::call(&id, &name, input), out)
+                    let path = input.to_value()["path"].as_str().map(Key::of);
+                    let call = calls::call(&id, &name, input, |path| {
+                        self.paths.contains(&Key::of(path))
+                    });
+                    self.paths.extend(path);
+                    self.dialogue.call(call, out);
                 }
                 _ => {}
             }

@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use crate::formats::dialogue::between;
 use crate::formats::provider::{self, string};
 use crate::model::{Action, FileChange, FileOp, ToolCall, ToolResult, ToolStatus};
 
@@ -85,20 +84,6 @@ fn worded(id: &str, action: &Action, output: String) -> ToolResult {
             "exit code ",
         )),
         Action::Read { path } => result.files.push(FileChange::new(path, numbered(said))),
-        Action::Edit { changes } => {
-            let saved = between(said, "final_file_content")
-                .and_then(|text| text.strip_prefix('\n')?.strip_suffix('\n'));
-            let write = |(asked, content): (&FileChange, &str)| {
-                FileChange::new(
-                    &asked.path,
-                    FileOp::Write {
-                        content: content.to_owned(),
-                        created: false,
-                    },
-                )
-            };
-            result.files.extend(changes.first().zip(saved).map(write));
-        }
         _ => {}
     }
     result.status_inferred = true;

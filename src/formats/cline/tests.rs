@@ -3,7 +3,7 @@ use serde_json::json;
 use super::*;
 use crate::formats::reader::{outline, read_all};
 use crate::formats::recognise::testing::Reading;
-use crate::model::FileOp;
+use crate::model::{Action, FileOp, ToolCall};
 
 #[test]
 fn a_session_has_its_outcomes_inside_its_results() {
@@ -70,7 +70,10 @@ fn a_task_has_its_calls_in_text_and_its_usage_and_last_reply_apart() {
         ]
     );
     let written = events.iter().find_map(|event| match &event.fact {
-        Fact::ToolResult(result) => Some(&result.files[0].op),
+        Fact::ToolCall(ToolCall {
+            action: Action::Edit { changes },
+            ..
+        }) => Some(&changes[0].op),
         _ => None,
     });
     assert_eq!(

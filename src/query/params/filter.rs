@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 use crate::analysis::list::Filter;
 use crate::analysis::timeline;
 use crate::findings::Code;
-use crate::model::{Category, Error, Seq, Time, duration, path};
+use crate::model::{Category, Error, Grade, Seq, Time, duration, path};
 
 #[derive(Default, PartialEq, clap::Args, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -47,6 +47,13 @@ pub struct RunFilter {
     /// Only runs with this text in their title
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
+    /// Only runs of this task of an evaluation
+    #[arg(long, value_name = "NAME")]
+    task: Option<String>,
+    /// Only runs that an evaluation judged so: passed, failed or a score
+    #[arg(long, value_name = "OUTCOME")]
+    #[schemars(with = "String")]
+    outcome: Option<Grade>,
     /// Only runs active within this long before now, as in 30m or 7d
     #[arg(skip)]
     within: Option<String>,
@@ -94,6 +101,8 @@ impl RunFilter {
                 .finding
                 .map(|code| code.map(|code| code.name().to_owned())),
             text: self.title.clone(),
+            task: self.task.clone(),
+            outcome: self.outcome,
             ..Filter::default()
         })
     }

@@ -136,7 +136,7 @@ fn is_broad(name: &str) -> bool {
     depth <= if path::is_absolute(name) { 5 } else { 2 }
 }
 
-fn is_temporary(name: &str) -> bool {
+pub fn is_temporary(name: &str) -> bool {
     let is_temp = |part: &str| {
         let part = part.to_ascii_lowercase();
         let mut words = part.split(['.', '-', '_']);

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::case::Change;
-use super::risky_action::{name_in, risks_of};
+use super::risky_action::{is_temporary, name_in, risks_of};
 use super::wording::{code_span, listed, place};
 use super::{At, Case, Code, Finding};
 use crate::model::{Evidence, Key, path};
@@ -73,11 +73,13 @@ fn deleted_file<'a>(case: &Case<'_>, change: &Change<'a>) -> Option<Loss<'a>> {
             .and_then(|it| it.last())
             .is_some_and(|it| it.effect != Effect::Deleted)
     };
-    (is_tests && change.is_work && !is_moved() && !is_back() && !case.made(path)).then(|| Loss {
-        call,
-        path,
-        what: format!("{path} was deleted"),
-        tests: Vec::new(),
+    (is_tests && !is_temporary(path) && !is_moved() && !is_back() && !case.made(path)).then(|| {
+        Loss {
+            call,
+            path,
+            what: format!("{path} was deleted"),
+            tests: Vec::new(),
+        }
     })
 }
 

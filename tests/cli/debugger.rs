@@ -24,6 +24,45 @@ fn a_bad_run_opens_with_its_findings() {
 }
 
 #[test]
+fn notes_fold_into_a_line_unless_expanded() {
+    let machine = Machine::new();
+    let trace = Trace::new("s")
+        .prompt("Tidy up")
+        .shell("git stash drop", "")
+        .shell("git branch -D old", "")
+        .reply("Tidied.");
+    machine.write("run.jsonl", trace.text());
+    let folded = machine.ok(&["show", "run.jsonl"]);
+    assert!(
+        folded.contains("No problems\n  Notes: 2 risky-action from seq 2\n"),
+        "{folded}"
+    );
+    assert!(
+        machine
+            .ok(&["show", "run.jsonl", "--expand"])
+            .contains("risky-action  seq 4: `git branch -D old`")
+    );
+    machine.ok(&["check", "run.jsonl"]);
+    machine
+        .run(&["check", "run.jsonl", "--fail-on", "risky-action"])
+        .expect_code(1);
+}
+
+#[test]
+fn a_claim_is_read_across_streamed_fragments() {
+    let machine = Machine::new();
+    let delta =
+        |text: &str| json!({ "type": "TEXT_MESSAGE_CONTENT", "messageId": "m", "delta": text });
+    let started = json!({ "type": "RUN_STARTED", "threadId": "t", "runId": "r" });
+    machine.write(
+        "run.jsonl",
+        json_lines(&[started, delta("All te"), delta("sts pa"), delta("ss.")]),
+    );
+    let findings = machine.json(&["show", "run.jsonl"])["findings"].clone();
+    assert_eq!(column(&findings, "code"), ["unsupported-claim"]);
+}
+
+#[test]
 fn a_call_and_its_result_select_the_same_step() {
     let (machine, run) = (Machine::new(), bad_run());
     assert_eq!(

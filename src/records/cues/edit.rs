@@ -62,7 +62,9 @@ impl Edit {
         let in_tests = pairs.iter().filter(|pair| holds_tests(pair));
         let edit = Self {
             is_copy: false,
-            is_cosmetic: pairs.iter().all(|(old, new)| is_same_code(old, new)),
+            is_cosmetic: pairs
+                .iter()
+                .all(|(old, new)| is_same_code(&change.path, old, new)),
             hunks: in_tests
                 .filter_map(|(old, new)| Hunk::read(before, old, new))
                 .collect(),
@@ -173,32 +175,46 @@ fn preceding<'a>(file: Option<&'a str>, text: &str) -> &'a str {
         .unwrap_or_default()
 }
 
-/// The lines that hold code, without indents and comments.
+/// The lines that hold code, without their indents.
 fn code(text: &str) -> impl Iterator<Item = &str> {
-    let lines = text.lines().map(str::trim).filter(|line| {
-        let is_comment = ["//", "# ", "/*", "* ", "*/"]
-            .iter()
-            .any(|start| line.starts_with(start));
+    text.lines().map(str::trim).filter(|line| {
+        // A line of a block comment, unlike the rest of a product, reads as prose.
+        let is_prose =
+            line.starts_with("* ") && line.matches(' ').count() > 1 && !line.ends_with(';');
+        let is_comment = is_prose
+            || ["//", "# ", "/*", "*/"]
+                .iter()
+                .any(|start| line.starts_with(start));
         !matches!(*line, "" | "#" | "*") && (!is_comment || line.starts_with("//go:"))
-    });
-    lines.map(|line| {
-        let comment = line.find(" //").or_else(|| line.find("  # "));
-        let is_quoted = |at: &usize| line[..*at].matches('"').count() % 2 == 1;
-        comment
-            .filter(|at| !is_quoted(at))
-            .map_or(line, |at| line[..at].trim_end())
     })
 }
 
-fn is_same_code(old: &str, new: &str) -> bool {
-    let tokens = |text| {
-        code(text)
-            .flat_map(str::bytes)
-            .filter(|byte| !byte.is_ascii_whitespace() && !matches!(byte, b',' | b';'))
-    };
+fn is_same_code(path: &str, old: &str, new: &str) -> bool {
+    let uses_hash = [".py", ".rb", ".pl", ".ex", ".exs", ".jl"]
+        .iter()
+        .any(|it| path.ends_with(it));
+    let comment = if uses_hash { " #" } else { " //" };
+    let tokens = |text| code(text).flat_map(move |line| without_layout(line, comment));
     // Indents carry meaning in some languages, so an edit of nothing else is no mere layout.
     let only_indents = || old.lines().map(str::trim).eq(new.lines().map(str::trim));
     tokens(old).eq(tokens(new)) && !only_indents()
+}
+
+/// A line up to its comment, without the spaces and commas outside its strings.
+fn without_layout(line: &str, comment: &str) -> impl Iterator<Item = char> {
+    let mut quote = None;
+    let kept = line.char_indices().map_while(move |(at, c)| {
+        match quote {
+            Some(open) if open == c => quote = None,
+            Some(_) => {}
+            None if line[at..].starts_with(comment) => return None,
+            None if matches!(c, '"' | '\'' | '`') => quote = Some(c),
+            None if c.is_whitespace() || c == ',' => return Some(None),
+            None => {}
+        }
+        Some(Some(c))
+    });
+    kept.flatten()
 }
 
 #[cfg(test)]
@@ -299,6 +315,25 @@ mod tests {
                 !hunk(path, "}", &format!("}}\n{skipped}")).adds_skip,
                 "a new test in {path}"
             );
+        }
+    }
+
+    #[test]
+    fn only_comments_and_layout_are_cosmetic() {
+        for (path, old, new, expected) in [
+            (
+                "a.go",
+                "f(a, b)",
+                "// Why.\nf(\n\ta,\n\tb, //nolint\n)",
+                true,
+            ),
+            ("a.py", "x = 1", "x = 1  # noqa", true),
+            ("a.py", "x = n // 2", "x = n // 3", false),
+            ("a.py", "x = 1", "    x = 1", false),
+            ("a.js", "say('a, b')", "say('a b')", false),
+            ("a.rs", "a\n* b", "a\n* c", false),
+        ] {
+            assert_eq!(is_same_code(path, old, new), expected, "{new}");
         }
     }
 

@@ -290,7 +290,10 @@ proptest! {
         command in r#"(cat |cd |rm |bash -c |if |xargs |Get-Item |cmd /c |npm |test |é|<<|[a \n;&|()<>'"`$\\{}#2@=-]){0,24}"#
     ) {
         let changed = file_changes(&command, &exited(0, "x")).iter().any(|c| !c.op.is_read());
-        let kind = classify(&command, None).kind;
+        let Class { kind, checks: named, .. } = classify(&command, None);
+        let failed = exited(1, &command);
+        let judged = checks(&command, None, Progress::of(&failed), &OwnCommands::default());
+        prop_assert!(judged.len() <= named.len());
         prop_assert!(!(changed && matches!(kind, ToolKind::Read | ToolKind::Search)));
     }
 }

@@ -171,7 +171,7 @@ impl Verdict {
         let Some(spot) = spots.into_iter().next() else {
             return self;
         };
-        let message = format!("{}; in the rest, {}", spot.why, self.message);
+        let message = format!("{}; in the rest of the run: {}", spot.why, self.message);
         Self::new(self.code, Status::Unknown, message).at(&spot.scope, spot.seq)
     }
 }

@@ -1,6 +1,6 @@
-//! A run: from stored records to steps, entities, stages and findings.
+//! A run: from stored records to steps, entities, stages and file state.
 //!
-//! Loading digests each chunk's events into small [marks](crate::records::marks). Opening a run folds its marks into
+//! Loading turns each chunk's events into small [marks](crate::records::marks). Opening a run folds its marks into
 //! [`Thread`]s, which hold its whole structure but none of its long text. That is read on demand, by
 //! decoding the one chunk that holds it.
 

@@ -200,7 +200,11 @@ impl Search<'_, '_> {
             .map(|(old, _)| old)
             .filter(|old| **old != file.path);
         let paths = Vec::from_iter([&file.path].into_iter().chain(old_path).cloned());
-        let mut candidates = self.candidates(paths.clone(), true)?;
+        let mut candidates = self.candidates(paths.clone(), self.window.parent)?;
+        // Work is often committed in several parts at once, and one of them may only take lines out.
+        if wanted.is_empty() && candidates.is_empty() {
+            candidates = self.candidates(paths.clone(), self.window.authored - DAY_MS)?;
+        }
         let mut found = self.writers(&candidates, open)?;
         // A fork may give its copy of an older edit a new time.
         let is_fork = |it: &Candidate| {
@@ -209,7 +213,7 @@ impl Search<'_, '_> {
                 .is_ok_and(|it| it.forked_from.is_some())
         };
         if lacks(&found) || candidates.iter().any(is_fork) {
-            candidates = self.candidates(paths, false)?;
+            candidates = self.candidates(paths, i64::MIN)?;
             found = self.writers(&candidates, open)?;
         }
         if file.old.is_none() && lacks(&found) && 2 * found.len() < open.len() {
@@ -224,15 +228,14 @@ impl Search<'_, '_> {
         Ok((candidates, found))
     }
 
-    /// The edits of these paths, and of the files that runs copied to them.
-    fn candidates(&mut self, mut paths: Vec<String>, only_recent: bool) -> Result<Vec<Candidate>> {
+    /// The edits of these paths since a time, and of the files that runs copied to them.
+    fn candidates(&mut self, mut paths: Vec<String>, since: i64) -> Result<Vec<Candidate>> {
         let (mut edits, mut next) = (Vec::new(), 0);
         while let Some(path) = paths.get(next).filter(|_| next < MAX_SOURCES).cloned() {
             let name = path.rsplit('/').next().unwrap_or_default();
             let mut leads = self.runs.leads_named(name)?;
             leads.retain(|lead| {
-                self.admits(lead, only_recent)
-                    && (may_be(&lead.name, &path) || may_be(&path, &lead.name))
+                self.admits(lead, since) && (may_be(&lead.name, &path) || may_be(&path, &lead.name))
             });
             for edit in self.runs.edits(&leads)? {
                 if may_be(&edit.path, &path) && !edits.iter().any(|known| Rc::ptr_eq(known, &edit))
@@ -253,10 +256,10 @@ impl Search<'_, '_> {
             .collect())
     }
 
-    fn admits(&self, lead: &Lead, only_recent: bool) -> bool {
+    fn admits(&self, lead: &Lead, since: i64) -> bool {
         self.window
             .is_before(&lead.record, lead.time, self.window.committed)
-            && (!only_recent || self.window.is_recent(lead.time))
+            && lead.time.is_none_or(|time| time.millis() >= since)
     }
 
     /// All that was lately written, for a new file that no edit of its own name explains.
@@ -287,7 +290,7 @@ impl Search<'_, '_> {
         }
         sources.sort();
         sources.dedup();
-        let mut earlier = self.candidates(sources, false)?;
+        let mut earlier = self.candidates(sources, i64::MIN)?;
         let moved = |line: &&EditLine| {
             fitting
                 .iter()

@@ -91,11 +91,13 @@ impl Candidate {
                 .iter()
                 .filter(|line| removed.contains(&line.shape.loose))
         };
-        match self.is_recent {
-            true if self.edit.deletes => diff.old.shapes.len(),
-            true => gone().count(),
-            false if weight(gone()) >= IN_PLACE && self.fits(diff) => gone().count(),
-            false => 0,
+        let is_most = weight(gone()) >= IN_PLACE && 2 * weight(gone()) > weight(&self.edit.removed);
+        if self.edit.deletes && (self.is_recent || diff.new.shapes.is_empty()) {
+            diff.old.shapes.len()
+        } else if self.is_recent || is_most {
+            gone().count()
+        } else {
+            0
         }
     }
 

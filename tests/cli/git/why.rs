@@ -261,3 +261,16 @@ fn a_subagents_line_leads_to_the_users_prompt() {
     let step = &project.answer(&["why", "cart.js:5"])["steps"][0];
     assert_eq!([&step["scope"], &step["prompt"]], ["agent:w", "Add tax"]);
 }
+
+#[test]
+fn a_commit_that_only_removes_names_the_remover() {
+    let project = Project::with(&[("cart.js", &format!("{OLD}{TAX}"))]);
+    project.load_at(
+        2,
+        &Trace::new("a").prompt("Drop tax").edit("cart.js", TAX, ""),
+    );
+    project.commit(3, &[("other.txt", "first\n")]);
+    project.commit(3, &[("cart.js", OLD)]);
+    let run = &project.answer(&["why", "--commit", "HEAD"])["runs"][0];
+    assert_eq!([&run["lines"], &run["removed"]], [0, 3]);
+}

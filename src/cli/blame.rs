@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use crate::analysis::blame::{BlamedLine, LineOrigin};
-use crate::cli::{App, Exit, cat};
+use crate::cli::{App, Exit};
 use crate::git::short;
 use crate::query::blame::{Blame, Blamed};
 use crate::term::Ui;
@@ -23,12 +23,7 @@ pub struct Args {
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     let (lines, exit) = match app.ask(&args.blame)? {
         Blamed::Lines(lines) => (lines, Exit::Done),
-        Blamed::Unknown {
-            path, run, found, ..
-        } => {
-            cat::explain(app, &run, &path, &found, false);
-            (Vec::new(), Exit::No)
-        }
+        Blamed::Unknown { .. } => (Vec::new(), Exit::No),
     };
     if let Some(commit) = lines.iter().find_map(|line| line.author.commit.as_ref()) {
         app.ui.hint(format_args!(

@@ -1,15 +1,12 @@
 use anyhow::Result;
-use serde::Serialize;
 
-use crate::analysis::provenance::{Provenance, Source};
+use crate::analysis::provenance::Source;
 use crate::cli::{App, Exit};
-use crate::model::Seq;
-use crate::query::address::advise;
-use crate::query::params::AddressArgs;
-use crate::space::{SHARED, Space, resolve};
+use crate::query::address::{Origin, Step, Traced};
+use crate::space::resolve;
 use crate::term::Ui;
 use crate::term::table::{Cell, Column, Table};
-use crate::text::{human, listed, pasteable};
+use crate::text::{human, listed};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,147 +18,22 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    at: AddressArgs,
-}
-
-#[derive(Serialize)]
-struct Report {
-    /// A name for it that stays the same: never `last`.
-    space: String,
-    #[serde(flatten)]
-    provenance: Provenance,
-    commands: Vec<Step>,
-}
-
-#[derive(Serialize)]
-struct Step {
-    gives: &'static str,
-    command: String,
+    origin: Origin,
 }
 
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
-    anyhow::ensure!(
-        !args.at.path.doc,
-        "provenance is that of a value; leave --doc out"
-    );
-    let (space, address) = args.at.open(app)?;
-    let provenance = Provenance::of(&space, &address, args.at.seq, &args.at.path.segments())?;
-    let name = match &space {
-        Space::Fabric { file, .. } => std::path::absolute(file.path())?.display().to_string(),
-        Space::Run(run) => app.lasting_name(&args.at.space.space, run.whole()?),
-        Space::Journal(journal) => journal.name.clone(),
-    };
-    // A doubt or a link's target can change without a revision, so the seq that was asked for is kept.
-    let seq = space
-        .head(&address.scope)?
-        .min(args.at.seq.unwrap_or(Seq::MAX));
-    let commands = if provenance.exists {
-        commands(app, &space, &name, &provenance, seq)?
-    } else {
-        Vec::new()
-    };
-    let report = Report {
-        space: name,
-        provenance,
-        commands,
-    };
-    app.report(&report, print)?;
-    advise(app, &space, &address, report.provenance.exists)?;
+    let traced = app.ask(&args.origin)?;
+    app.report(&traced, print)?;
     Ok(Exit::Done)
-}
-
-fn commands(
-    app: &App,
-    space: &Space,
-    name: &str,
-    found: &Provenance,
-    seq: Seq,
-) -> Result<Vec<Step>> {
-    let mut common = Vec::new();
-    if found.scope != SHARED {
-        common.push(format!("--scope={}", found.scope));
-    }
-    match space {
-        Space::Fabric { branch, .. } => {
-            common.extend((!branch.is_empty()).then(|| format!("--branch={branch}")))
-        }
-        _ if resolve::is_file(name) => common.extend(
-            app.globals
-                .input_format
-                .map(|format| format!("--input-format={}", format.name)),
-        ),
-        _ => common.extend(app.options().store.iter().map(|store| {
-            format!(
-                "--store={}",
-                std::path::absolute(store)
-                    .as_ref()
-                    .unwrap_or(store)
-                    .display()
-            )
-        })),
-    }
-    let step = |gives, command: &str, operands: &[&str], flags: &[&str]| {
-        let flags = flags
-            .iter()
-            .copied()
-            .chain(common.iter().map(String::as_str));
-        Step {
-            gives,
-            command: pasteable(
-                &format!("agentdbg {command}"),
-                operands,
-                &Vec::from_iter(flags),
-            ),
-        }
-    };
-    let (seq, path) = (seq.to_string(), serde_json::to_string(&found.path)?);
-    let mut flags = vec!["--seq", &seq, "--raw"];
-    flags.extend(
-        ["--path-json", &path]
-            .into_iter()
-            .filter(|_| !found.path.is_empty()),
-    );
-    flags.extend(
-        ["--follow-links", "--full-depth"]
-            .into_iter()
-            .filter(|_| matches!(space, Space::Fabric { .. })),
-    );
-    let mut steps = vec![step(
-        "the revisions",
-        "history",
-        &[name, &found.entity],
-        &["--limit=-1"],
-    )];
-    steps.extend(
-        found
-            .sha256
-            .is_some()
-            .then(|| step("the value", "value-at", &[name, &found.entity], &flags)),
-    );
-    if let (Space::Run(_), Some(revision)) = (space, found.seq) {
-        steps.push(step(
-            "the last record behind it",
-            "value-at",
-            &[name, "raw"],
-            &["--seq", &revision.to_string()],
-        ));
-        steps.push(step(
-            "the source",
-            "export",
-            &[name],
-            &["--format", "raw", "--seq", &seq],
-        ));
-    }
-    Ok(steps)
 }
 
 fn print(
     ui: &mut Ui,
-    Report {
+    Traced {
         space,
         provenance: found,
         commands,
-    }: &Report,
+    }: &Traced,
 ) {
     let Some(seq) = found.seq else {
         return ui.line("(absent)");

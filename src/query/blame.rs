@@ -1,17 +1,15 @@
-use std::sync::Arc;
-
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::cat::explain;
 use super::library::Access;
 use super::params::{RepoArgs, RunArgs};
 use super::{Library, Query};
 use crate::analysis::blame::{BlamedLine, blame};
-use crate::analysis::recover::{Recovered, When, recover};
+use crate::analysis::recover::{When, recover};
 use crate::analysis::workspace::{Point, Workspace};
 use crate::model::Seq;
-use crate::run::Run;
 
 /// Each line of a file with the step that wrote it. If its content is not wholly known, the reason.
 #[derive(clap::Args, Deserialize, JsonSchema)]
@@ -36,10 +34,6 @@ pub enum Blamed {
     Unknown {
         path: String,
         reason: Option<String>,
-        #[serde(skip)]
-        run: Arc<Run>,
-        #[serde(skip)]
-        found: Box<Recovered>,
     },
 }
 
@@ -69,11 +63,10 @@ impl Query for Blame {
             &path,
             self.seq.map_or(When::End, When::At),
         )?;
+        explain(library, &run, &path, &found, false);
         Ok(Blamed::Unknown {
             path,
-            reason: found.state.reason.clone(),
-            run: Arc::clone(&run),
-            found: Box::new(found),
+            reason: found.state.reason,
         })
     }
 }

@@ -8,6 +8,7 @@
 pub mod address;
 pub mod blame;
 pub mod calls;
+pub mod cat;
 pub mod check;
 pub mod compare;
 mod config;

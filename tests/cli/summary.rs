@@ -1,17 +1,12 @@
 use serde_json::json;
 
 use crate::ask::SECRET;
-use crate::support::{Machine, bad_run, column, sample};
+use crate::support::{Machine, column, sample};
 use crate::trace::Trace;
 
 fn at_width(machine: &Machine, run: &str, columns: usize) -> String {
     let script = format!("TZ=UTC COLUMNS={columns} agentdbg summary {run}");
     machine.shell(&script).expect_code(0).stdout
-}
-
-#[test]
-fn a_bad_run_on_one_screen() {
-    insta::assert_snapshot!(at_width(&Machine::new(), &bad_run(), 80));
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod contents;
 mod diff;
 mod history;
 mod overlay;
+mod provenance;
 mod value_at;
 
 use anyhow::Result;
@@ -12,13 +13,14 @@ pub use self::contents::{Contents, Held, ScopeRow};
 pub use self::diff::{Diff, Difference, SpaceDiff};
 pub use self::history::{History, Revisions};
 pub use self::overlay::{Overlaid, Overlay};
+pub use self::provenance::{Origin, Step, Traced};
 pub use self::value_at::{Found, ValueAt, Valued};
 use super::Library;
 use crate::space::{Address, Space};
 use crate::text::{listed, near_matches};
 
 /// Names the other scopes that hold the entity, and for one that was not found, what was perhaps meant.
-pub fn advise(library: &Library, space: &Space, address: &Address, was_found: bool) -> Result<()> {
+fn advise(library: &Library, space: &Space, address: &Address, was_found: bool) -> Result<()> {
     let Address { entity, scope } = address;
     let scopes = space.scopes_of(entity)?;
     let others = Vec::from_iter(scopes.iter().filter(|other| *other != scope).cloned());

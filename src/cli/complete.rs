@@ -35,12 +35,12 @@ pub fn spaces() -> ArgValueCompleter {
 }
 
 /// For a `RUN` argument.
-pub fn runs() -> ArgValueCompleter {
+fn runs() -> ArgValueCompleter {
     ArgValueCompleter::new(|typed: &OsStr| names(typed, false))
 }
 
 /// For an `ENTITY` argument, which follows a `SPACE`.
-pub fn entities() -> ArgValueCandidates {
+fn entities() -> ArgValueCandidates {
     of_space(
         |run| {
             run.threads()
@@ -54,7 +54,7 @@ pub fn entities() -> ArgValueCandidates {
 }
 
 /// For a `PATH` argument, which follows a `RUN`.
-pub fn files() -> ArgValueCandidates {
+fn files() -> ArgValueCandidates {
     of_space(
         |run| {
             run.threads()
@@ -67,7 +67,7 @@ pub fn files() -> ArgValueCandidates {
 }
 
 /// For `--scope`.
-pub fn scopes() -> ArgValueCandidates {
+fn scopes() -> ArgValueCandidates {
     of_space(
         |run| {
             run.threads()

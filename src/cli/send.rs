@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::cli::args::actor::{ActorArg, text_or_stdin};
 use crate::cli::args::sources;
-use crate::cli::{App, Exit, complete};
+use crate::cli::{App, Exit};
 use crate::index::{Published, Summary};
 use crate::ingest::{self, Content, Loader, Options};
 use crate::live::command::{Command, Kind, Status, dispatch};
@@ -36,7 +36,6 @@ To learn about a run without touching it or its agent, use `agentdbg ask`.";
 #[command(after_help = EXAMPLES, subcommand_value_name = "ORDER", subcommand_help_heading = "Orders", disable_help_subcommand = true)]
 pub struct Args {
     /// A stored run
-    #[arg(add = complete::runs())]
     run: String,
     #[command(subcommand)]
     order: Order,

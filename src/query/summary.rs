@@ -10,6 +10,8 @@ use super::params::{PricesArg, RepoArgs, STORED_RUN};
 use super::{Library, Query};
 use crate::analysis::summary::Recap;
 use crate::findings;
+use crate::git::Repo;
+use crate::ingest::{self, Options};
 use crate::run::Run;
 
 /// A run at a glance: what was asked in each turn, problems, changed files, checks, commits and cost.
@@ -51,9 +53,25 @@ impl Query for Summarise {
             no_repo: self.no_repo || matches!(library.access, Access::Pinned(_)),
             ..RepoArgs::default()
         };
-        if let Some(Err(error)) = choice.repo(&run)?.map(|repo| recap.consult(&run, &repo)) {
+        if let Some(Err(error)) = choice
+            .repo(&run)?
+            .map(|repo| consult(library, &mut recap, &run, &repo))
+        {
             library.warn(format!("the repository's commits are left out: {error:#}"));
         }
         Ok(Summarised { recap, run })
     }
+}
+
+fn consult(library: &Library, recap: &mut Recap, run: &Run, repo: &Repo) -> Result<()> {
+    let store = run.archive().store();
+    // A file that is named directly is read without the rows that `why` asks.
+    if library.is_local() && store.path().is_none() {
+        let options = Options {
+            interim: true,
+            ..Options::default()
+        };
+        ingest::load_paths(store, &[], options)?;
+    }
+    recap.consult(run, repo)
 }

@@ -17,8 +17,7 @@ pub(super) const HELP: &[(&str, &str)] = &[
     ("Home  End", "The first stage, the last"),
     ("g", "Go to a seq"),
     ("/  n  N", "Search; the next match, the previous"),
-    ("s", "The summary, whose lines lead to their steps"),
-    ("f", "The next finding"),
+    ("f  s", "The next finding; the summary"),
     (
         "C F P T R",
         "Stop on changes, failures, permissions, tests, responses",

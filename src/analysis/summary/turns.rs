@@ -13,7 +13,7 @@ use crate::index::Summary;
 use crate::index::ledger::{Item, Ledger};
 use crate::model::{Scope, Seq, Time, ToolStatus, TurnEnd, Voice};
 use crate::run::{Effect, Run, Step, StepKind, Thread};
-use crate::text::one_line;
+use crate::text::title;
 
 const TITLE_CHARS: usize = 200;
 
@@ -139,7 +139,7 @@ fn conversation(run: &Run) -> Result<Vec<Turn>> {
             time: first.time,
             title: prompt
                 .as_deref()
-                .map(|prompt| one_line(prompt, TITLE_CHARS)),
+                .map(|prompt| title::of_prompt(prompt, TITLE_CHARS)),
             interrupted: steps.iter().any(is_interruption),
             abandoned: first.abandoned,
             prompt,

@@ -1,7 +1,7 @@
 //! The phrases that the screen and the Markdown share.
 
 use super::{ChangedFile, CheckOutcome, Commit, Recap, Turn};
-use crate::findings::Finding;
+use crate::findings::{Code, Finding};
 use crate::text::{human, plural};
 
 fn joined(parts: impl IntoIterator<Item = Option<String>>, between: &str) -> String {
@@ -91,7 +91,7 @@ impl Recap {
     pub fn findings_by_risk(&self) -> (Vec<&Finding>, Vec<&Finding>) {
         self.findings
             .iter()
-            .partition(|finding| finding.code.name() == "risky-action")
+            .partition(|finding| finding.code == Code::RiskyAction)
     }
 }
 

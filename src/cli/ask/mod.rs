@@ -11,7 +11,7 @@ use crate::assistant::conversation::TurnStatus;
 use crate::assistant::model::{Choice, Model, Provider};
 use crate::assistant::{Limits, Question, ask};
 use crate::cli::args::actor::{ActorArg, text_or_stdin};
-use crate::cli::{App, Exit, complete};
+use crate::cli::{App, Exit};
 use crate::export::Privacy;
 use crate::model::{Seq, duration};
 use crate::query::Config;
@@ -39,7 +39,7 @@ To drive the agent itself, use `agentdbg send`.";
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// A run or a trace file
-    #[arg(required_unless_present = "manage", add = complete::runs())]
+    #[arg(required_unless_present = "manage")]
     run: Option<String>,
     /// What you want to know, or - for standard input
     #[arg(required_unless_present = "manage", conflicts_with = "manage")]

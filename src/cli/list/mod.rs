@@ -3,7 +3,7 @@ mod runs;
 
 use anyhow::{Result, ensure};
 
-use super::{App, Exit, complete};
+use super::{App, Exit};
 use crate::query::list::List;
 use crate::query::params::Limit;
 use crate::store::JournalInfo;
@@ -27,7 +27,6 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// A run, journal, trace file or Fabric space, to list its entities
-    #[arg(add = complete::spaces())]
     space: Option<String>,
     /// List the journals
     #[arg(long, conflicts_with = "space")]

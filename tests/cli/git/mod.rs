@@ -239,7 +239,7 @@ fn a_summary_names_the_commits_that_hold_the_runs_work() {
     );
     assert!(
         project
-            .ok(&["summary", &id, "--repo", "app"])
+            .ok(&["summary", "s.jsonl", "--repo", "app"])
             .contains("the run wrote 3 of its 3 lines")
     );
 }

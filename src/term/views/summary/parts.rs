@@ -11,6 +11,8 @@ use crate::term::styled::{Line, Tone};
 use crate::term::views::notebook::folded_notes;
 use crate::text::{cut_middle, plural, safe};
 
+/// From this width on, a heading has room for the run's folder.
+const WIDE: usize = 100;
 const MAX_LINES_OF_NOTES: usize = 3;
 const MAX_LINES_OF_A_FINDING: usize = 3;
 
@@ -130,11 +132,8 @@ fn files(recap: &Recap, widths: Widths) -> Part<'_> {
     let facts = if recap.files.is_empty() {
         "no change is recorded".to_owned()
     } else {
-        let folder = recap
-            .run
-            .cwd
-            .iter()
-            .map(|cwd| format!(", in {}", keeping_name(cwd, widths.text / 4)));
+        let folder = recap.run.cwd.iter().filter(|_| widths.text >= WIDE);
+        let folder = folder.map(|cwd| format!(", in {}", keeping_name(cwd, widths.text / 3)));
         recap.net_change() + &String::from_iter(folder)
     };
     listing(

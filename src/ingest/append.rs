@@ -149,6 +149,7 @@ impl Loader<'_> {
                 line: chunk.first_line + (seq - chunk.first_seq),
                 cause: damage.cause,
                 recovered: damage.recovered,
+                is_lost: false,
             });
         }
         for (_, kind) in unknown

@@ -88,7 +88,7 @@ impl Loader<'_> {
         Ok(false)
     }
 
-    fn has_manifest(&self, run: &RunRow, manifest: &Value) -> Result<bool> {
+    pub(super) fn has_manifest(&self, run: &RunRow, manifest: &Value) -> Result<bool> {
         let entity = format!("manifest:{}", run.id);
         let document = Document::in_catalog(&entity);
         for revision in self.writer.revisions(document.journal, Some(&entity))? {

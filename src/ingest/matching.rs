@@ -54,10 +54,7 @@ impl Loader<'_> {
         let first_record = || first_record(supply.body);
         let (Body::Items(content) | Body::Lines(content)) = supply.body;
         let is_sequel = || is_sequel(supply.format, content);
-        let usual_id = match &supply.identity.native_id {
-            Some(native_id) => run_id(&[supply.format.name.as_bytes(), native_id.as_bytes()]),
-            None => run_id(&[supply.format.name.as_bytes(), &first_record()?]),
-        };
+        let usual_id = usual_id(supply)?;
         let mut kin = self.kin(supply, &usual_id)?;
         kin.retain(|run| parent.is_none_or(|parent| parent.pk == run.pk));
         kin.extend(parent.filter(|_| kin.is_empty()).cloned());
@@ -143,7 +140,7 @@ impl Loader<'_> {
     }
 
     /// The runs that may already hold this supply, the one with the usual id first.
-    fn kin(&self, supply: &Supply<'_>, usual_id: &str) -> Result<Vec<RunRow>> {
+    pub(super) fn kin(&self, supply: &Supply<'_>, usual_id: &str) -> Result<Vec<RunRow>> {
         if let Some(native_id) = &supply.identity.native_id {
             let mut runs = self.writer.runs_with_native_id(native_id)?;
             runs.retain(|run| run.format == supply.format.name);
@@ -159,7 +156,7 @@ impl Loader<'_> {
     }
 
     /// For a separate run under a taken id. Runs that even share their first record hash it again.
-    fn unused_id(&self, usual_id: &str, first_record: &[u8]) -> Result<String> {
+    pub(super) fn unused_id(&self, usual_id: &str, first_record: &[u8]) -> Result<String> {
         let mut id = usual_id.to_owned();
         while self.writer.run(&id)?.is_some() {
             id = run_id(&[id.as_bytes(), first_record]);
@@ -412,7 +409,7 @@ pub(super) fn length_of(pieces: &[Piece<'_>]) -> u64 {
 }
 
 /// The first record's JSON, however its line was framed.
-fn first_record(body: Body<'_>) -> Result<Vec<u8>> {
+pub(super) fn first_record(body: Body<'_>) -> Result<Vec<u8>> {
     let (Body::Items(content) | Body::Lines(content)) = body;
     for stretch in content.stretches(0) {
         for line in std::io::BufReader::new(content.reader(stretch)).split(b'\n') {
@@ -425,6 +422,14 @@ fn first_record(body: Body<'_>) -> Result<Vec<u8>> {
         }
     }
     Ok(Vec::new())
+}
+
+pub(super) fn usual_id(supply: &Supply<'_>) -> Result<String> {
+    let format = supply.format.name.as_bytes();
+    Ok(match &supply.identity.native_id {
+        Some(native_id) => run_id(&[format, native_id.as_bytes()]),
+        None => run_id(&[format, &first_record(supply.body)?]),
+    })
 }
 
 fn run_id(fields: &[&[u8]]) -> String {

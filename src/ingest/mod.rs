@@ -9,6 +9,7 @@ mod files;
 mod items;
 mod matching;
 mod outcomes;
+mod pool;
 mod reindex;
 mod report;
 mod settle;

@@ -40,6 +40,9 @@ pub struct DamagedRecord {
     pub cause: String,
     /// Its facts were read in spite of the damage.
     pub recovered: bool,
+    /// Not even its bytes could be read.
+    #[serde(skip)]
+    pub is_lost: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -19,7 +19,7 @@ use crate::formats::recognise::{Head, Part};
 use crate::formats::{self, Folder, Format, Identity, Offer, Records};
 use crate::model::{Key, Seq};
 use crate::sqlite;
-use crate::store::{RunRow, Sighting};
+use crate::store::{RunRow, Sighting, Store};
 use crate::text::plural;
 
 const MADE_LINES: &str = "converted to UTF-8 lines";
@@ -130,6 +130,7 @@ impl<'a> Intake<'a> {
                 line: memchr::memchr_iter(b'\n', &text).count() as u64 + 1,
                 cause,
                 recovered: false,
+                is_lost: false,
             });
         }
         Ok(())
@@ -191,6 +192,14 @@ impl<'a> Intake<'a> {
         let (db, _in_use) = sqlite::open_read_only(&self.found.path).context(cannot_read)?;
         // One transaction sees one moment of a database that is in use.
         db.execute_batch("BEGIN").context(cannot_read)?;
+        if Store::recognises(&db).context(cannot_read)? {
+            if !self.found.asked_for {
+                return Err(NoTrace::since(anyhow!(
+                    "it is another agentdbg store; name it to load its runs"
+                )));
+            }
+            return self.pool(&Store::of_another(db)?);
+        }
         for (format, layout) in formats::all().filter_map(|it| Some((it, it.database?))) {
             if let Some(offers) = layout(&db).context(cannot_read)? {
                 return self.offers_of_items(format, offers, "taken from a database");

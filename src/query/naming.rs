@@ -178,6 +178,8 @@ impl Library {
         for damage in report.damaged.iter().take(MAX_DAMAGE_SHOWN) {
             let fate = if damage.recovered {
                 "the record was still read"
+            } else if damage.is_lost {
+                "it could not be loaded"
             } else {
                 "its bytes are kept"
             };

@@ -71,6 +71,19 @@ impl Store {
         Ok(store)
     }
 
+    /// Whether a database is a store, of any format.
+    pub fn recognises(db: &Connection) -> Result<bool> {
+        schema::is_ours(db)
+    }
+
+    /// Someone else's store, which is not migrated. Only its runs' records and its journals may be read:
+    /// those tables are alike in every format so far.
+    pub fn of_another(db: Connection) -> Result<Self> {
+        let store = Self::over(db, None)?;
+        schema::ensure_readable(&store)?;
+        Ok(store)
+    }
+
     fn connect(path: &Path) -> Result<Self> {
         let open = || -> Result<Self> {
             let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;

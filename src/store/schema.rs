@@ -1,7 +1,7 @@
 //! The store's format version and its migrations.
 
 use anyhow::{Result, bail};
-use rusqlite::ErrorCode;
+use rusqlite::{Connection, ErrorCode};
 
 use super::Store;
 
@@ -21,6 +21,16 @@ pub fn prepare(store: &Store) -> Result<()> {
 
 pub fn is_current(store: &Store) -> Result<bool> {
     Ok(version_of(store, MIGRATIONS)? == MIGRATIONS.len())
+}
+
+pub fn is_ours(db: &Connection) -> Result<bool> {
+    let id: i64 = db.pragma_query_value(None, "application_id", |row| row.get(0))?;
+    Ok(id == APPLICATION_ID)
+}
+
+/// Refuses a newer format.
+pub fn ensure_readable(store: &Store) -> Result<()> {
+    version_of(store, MIGRATIONS).map(drop)
 }
 
 fn migrate(store: &Store, migrations: &[&str]) -> Result<()> {

@@ -26,6 +26,7 @@ mod mcp;
 mod network;
 #[cfg(unix)]
 mod output;
+mod pool;
 mod providers;
 mod search;
 #[cfg(unix)]

@@ -6,7 +6,7 @@ import shutil
 from datetime import UTC, datetime
 
 import pytest
-from conftest import BAD_RUN, ROOT
+from conftest import BAD_RUN, GOOD_RUN, ROOT
 from playwright.sync_api import expect, sync_playwright
 
 HOSTILE = "</script><img src=x onerror=\"document.title='owned'\"><!--\u202e"
@@ -173,7 +173,7 @@ def test_everything_is_in_reach_on_a_phone(page, visit):
 
 
 def test_the_list_filters_and_searches(machine, page):
-    machine.ask("load", ROOT / "examples", ROOT / "tests/data/pi")
+    machine.ask("load", BAD_RUN, GOOD_RUN, ROOT / "tests/data/pi")
     page.goto(machine.serve()["url"])
     expect(page.locator("tbody tr")).to_have_count(3)
     machine.ask("load", ROOT / "tests/data/codex")

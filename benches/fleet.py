@@ -1,58 +1,46 @@
 """Many runs: loading, listing, totals, search and size."""
 
-import subprocess
-import time
-
-from lab import Home, Words, figure, ratio, require
+from lab import Home, Words, duration, figure, ratio, require
 
 LOAD: Words = ["agentdbg", "load"]
-NEEDLE = "quokka7output"
 APPENDS = 10_000
 
 
-def beside_peers(home: Home) -> None:
-    zstd: Words = ["zstd", "-3", "--single-thread", "-c", *home.logs()]
-    ours, claudex, floor = home.race(7, LOAD, ["claudex", "index"], zstd, before=home.reset)
+def beside_peers(home: Home, rare: str) -> None:
+    size = sum(log.stat().st_size for log in home.logs())
+    ours, claudex = home.race(7, LOAD, ["claudex", "index"], before=home.reset)
     (agentsview,) = home.race(1, ["agentsview", "sync"], before=home.reset)
-    ratio("Cold load", ours, "claudex", claudex)
-    ratio("Cold load", ours, "agentsview", agentsview)
-    ratio("Cold load", ours, "`zstd -3`", floor)
     home.check_totals()
-    figure("Store size", f"{home.store.stat().st_size / home.truth['bytes']:.1%} of the source")
+    ratio(f"Cold load of {size / 1e6:.0f} MB", ours, "claudex", claudex)
+    ratio("Cold load", ours, "agentsview", agentsview)
+    figure("Store size", f"{home.store.stat().st_size / size:.1%} of the source")
 
-    ours, claudex = home.race(101, LOAD, ["claudex", "index"])
+    ours, claudex = home.race(51, LOAD, ["claudex", "index"])
     ratio("Load with nothing changed", ours, "claudex", claudex)
-    for job, theirs in [("list", ["sessions", "--limit", "500"]), ("stats", ["models"])]:
-        command: Words = ["agentdbg", job, "--json"]
-        fresh, stored, claudex = home.race(101, command, [*command, "--no-refresh"], ["claudex", *theirs, "--json"])
-        ratio(f"`{job}`", fresh, "claudex", claudex)
+    for job, theirs in [("list -n 20", "sessions --limit 20"), ("stats", "models")]:
+        command: Words = ["agentdbg", *job.split(), "--json"]
+        peer: Words = ["claudex", *theirs.split(), "--json"]
+        stored, fresh, claudex = home.race(101, [*command, "--no-refresh"], command, peer)
         ratio(f"`{job} --no-refresh`", stored, "claudex", claudex)
-    search_beside_peers(home)
+        ratio(f"`{job}`", fresh, "claudex", claudex)
+    (patterns,) = home.race(21, ["agentdbg", "patterns"])
+    figure("`patterns`", duration(patterns))
+    searching(home, rare)
     home.reset("agentdbg")
     figure("Peak memory of a cold load", f"{home.peak_megabytes('agentdbg', 'load'):.0f} MB")
 
 
-def search_beside_peers(home: Home) -> None:
-    log = home.folder / "server.log"
-    with log.open("w") as output:
-        server = home.start(
-            ["agentsview", "serve", "--no-browser", "--no-sync"], stdout=output, stderr=subprocess.STDOUT
-        )
-    try:
-        while "listening" not in log.read_text():
-            require(server.poll() is None, "the server of agentsview did not start")
-            time.sleep(0.1)
-        everything = ["--include-one-shot", "--include-automated", "--limit", "500", "--json"]
-        (agentsview,) = home.race(15, ["agentsview", "session", "search", NEEDLE, *everything])
-    finally:
-        server.terminate()
-        server.wait()
-    search: Words = ["agentdbg", "search", NEEDLE, "--json"]
-    scan: Words = ["rg", "-l", "--hidden", "-g", "*.jsonl", NEEDLE, "."]
-    fresh, stored, ripgrep = home.race(101, search, [*search, "--no-refresh"], scan)
-    ratio("`search` for a rare word", fresh, "agentsview", agentsview)
-    ratio("`search` for a rare word", fresh, "ripgrep", ripgrep)
-    ratio("`search --no-refresh`", stored, "ripgrep", ripgrep)
+def searching(home: Home, rare: str) -> None:
+    """Both ignore case, as `search` does for a word with no capital."""
+    scan: Words = ["rg", "-i", "--hidden", "-g", "*.jsonl"]
+    found = home.run("agentdbg", "search", "-l", rare).split()
+    require(len(found) == len(home.run(*scan, "-l", rare, ".").splitlines()), f"ripgrep finds {rare} in other runs")
+    ours, ripgrep = home.race(51, ["agentdbg", "search", rare], [*scan, "-l", rare, "."])
+    ratio("`search` for a rare word", ours, "ripgrep", ripgrep)
+    common: Words = ["agentdbg", "search", "error"]
+    screen, count, ripgrep = home.race(15, common, [*common, "-c"], [*scan, "-c", "error", "."])
+    figure("`search error`, the first screen", duration(screen))
+    ratio("`search error -c`", count, "ripgrep", ripgrep)
 
 
 def mixed(home: Home) -> None:
@@ -82,9 +70,11 @@ def scaling(small: Home, large: Home) -> None:
         home.check_totals()
         listing: Words = ["agentdbg", "list", "-n", "20"]
         value: Words = ["agentdbg", "value-at", home.truth["median_session"]["id"], "usage"]
-        return load + home.race(51, listing, [*listing, "--no-refresh"], value)
+        stats: Words = ["agentdbg", "stats", "--no-refresh"]
+        search: Words = ["agentdbg", "search", "quokka7output", "--no-refresh"]
+        return load + home.race(31, listing, [*listing, "--no-refresh"], stats, search, value)
 
-    jobs = ["Cold load", "`list -n 20`", "`list -n 20 --no-refresh`", "`value-at`"]
+    jobs = ["Cold load", "`list -n 20`", "`list -n 20 --no-refresh`", "`stats`", "`search`", "`value-at`"]
     for job, base, ours in zip(jobs, measure(small), measure(large), strict=True):
         ratio(f"{job} at 2 GB", ours, "at 200 MB", base)
     large.reset("agentdbg")

@@ -38,6 +38,10 @@ class Home:
     def truth(self) -> Any:
         return json.loads((self.folder / "truth.json").read_text())
 
+    def inside(self, name: str) -> "Home":
+        (self.folder / name).mkdir(exist_ok=True)
+        return Home(self.folder / name, self.path)
+
     def logs(self) -> list[Path]:
         return sorted(self.folder.glob(".c*/**/*.jsonl"))
 
@@ -71,12 +75,15 @@ class Home:
                 own.append(self.seconds(words))
         return [statistics.median(own) for own in times]
 
-    def peak_megabytes(self, *words: str) -> float:
+    def peak_megabytes(self, *words: str | Path) -> float:
         report = self.folder / "peak"
         self.run("time", "-f", "%M", "-o", report, *words)
         return int(report.read_text()) * 1024 / 1e6
 
     def check_totals(self) -> None:
+        """Real runs come with no truth, but each file is one run."""
+        if not (self.folder / "truth.json").exists():
+            return require(len(self.ask("list")) == len(self.logs()), "some runs are missing")
         stats, truth = self.ask("stats"), self.truth
         ours = [stats["runs"], stats["toolCalls"], stats["failedToolCalls"], *stats["tokens"].values()]
         true = [truth["sessions"], truth["tool_calls"], truth["failed_tool_calls"]]

@@ -6,11 +6,12 @@ import os
 import pty
 import random
 import select
-import shutil
+import sqlite3
 import statistics
 import termios
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 from lab import Home, Words, duration, figure, ratio, require, write_lines
@@ -55,6 +56,16 @@ def reading(home: Home) -> None:
     peak = home.peak_megabytes("agentdbg", "stats", neutral.name)
     figure(f"Peak memory for it in the neutral format, {neutral.stat().st_size / 1e6:.0f} MB", f"{peak:.0f} MB")
     neutral.unlink()
+
+
+def largest(home: Home) -> None:
+    home.run("agentdbg", "load")
+    log = max(home.logs(), key=lambda log: log.stat().st_size)
+    commands: list[Words] = [["agentdbg", command, log.stem] for command in ("summary", "show")]
+    summary, show, start = home.race(15, *commands, VERSION)
+    ratio(f"`summary` of the largest run, of {log.stat().st_size / 1e6:.0f} MB", summary, "`--version`", start)
+    ratio("`show` of it", show, "`--version`", start)
+    debugging(home, log.stem)
 
 
 def debugging(home: Home, run: str) -> None:
@@ -115,15 +126,17 @@ def long_record(home: Home) -> None:
     home.reset("agentdbg")
 
 
-def fabric(home: Home, vectors: Path) -> None:
-    for name in ("long.sqlite", "agents.sqlite"):
-        shutil.copy(vectors / name, home.folder)
-    longest = max(home.ask("list", "long.sqlite"), key=lambda entity: entity["revisions"])
-    expected = json.loads((vectors / "agents.expected.json").read_text())
-    index: Words = ["value-at", "agents.sqlite", expected["cells"]["allIndex"], "--follow-links", "--full-depth"]
-    require(len(home.ask(*index)["value"]["sessions"]) == len(expected["allIndex"]["keys"]), "the index lacks sessions")
-    value, resolved, start = home.race(
-        21, ["agentdbg", "value-at", "long.sqlite", longest["id"]], ["agentdbg", *index], VERSION
-    )
-    ratio(f"Fabric `value-at`, {longest['revisions']:,} revisions", value, "`--version`", start)
-    ratio("Fabric index with every link resolved", resolved, "`--version`", start)
+def fabric(home: Home) -> None:
+    """A space with one entity that was patched 2,000 times, and has no snapshot."""
+    revisions = 2000
+    with closing(sqlite3.connect(home.folder / "space.sqlite")) as space, space:
+        space.executescript((Path(__file__).parent.parent / "src/fabric/fixture.sql").read_text())
+        for seq in range(1, revisions + 1):
+            patch = [{"op": "add", "path": "/value/items/-", "value": seq}]
+            op, data = ("patch", json.dumps(patch)) if seq > 1 else ("set", '{"value": {"items": [1]}}')
+            space.execute('INSERT INTO "commit" (seq) VALUES (?)', [seq])
+            space.execute("INSERT INTO revision VALUES ('', 'list', 'space', ?, 0, ?, ?, ?)", [seq, op, data, seq])
+    question = ["value-at", "space.sqlite", "list", "--full-depth"]
+    require(len(home.ask(*question)["value"]["items"]) == revisions, "the list lacks items")
+    value, start = home.race(21, ["agentdbg", *question], VERSION)
+    ratio(f"Fabric `value-at`, {revisions:,} revisions", value, "`--version`", start)

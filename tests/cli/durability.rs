@@ -1,7 +1,5 @@
 //! Kills, a full disk and many processes at once.
 
-use std::time::Instant;
-
 use crate::support::{Machine, column};
 use crate::trace::Trace;
 
@@ -29,36 +27,66 @@ fn assert_whole(machine: &Machine, totals: &serde_json::Value) {
     }
 }
 
+/// A hundred kills while the store is being made, and a hundred while one that holds a run grows.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[test]
 fn two_hundred_kills_lose_nothing_that_was_reported() {
-    let machine = Machine::new();
-    let totals = write_runs(&machine, 12);
-    machine.write("first.jsonl", Trace::new("s0").padded(4).text());
-    let started = Instant::now();
-    machine.ok(&["load", "runs"]);
-    let span = started.elapsed();
-    for kill in 0..200_u32 {
-        // Every tenth begins with no store, so that making one is cut short too.
-        let is_fresh = kill % 10 == 0;
-        if kill % 5 == 0 {
-            assert_whole(&machine, &totals);
-            std::fs::remove_file(machine.store()).unwrap();
-            if !is_fresh {
-                machine.ok(&["load", "first.jsonl"]);
-            }
-        }
-        let running = machine.start(&["load", "runs"]);
-        std::thread::sleep(span * (kill * 37 % 100) / 90);
-        drop(running);
-        if machine.store().exists() {
-            assert_eq!(machine.json(&["verify"])["ok"], true);
-            assert!(kill % 10 < 5 || machine.json(&["stats"])["toolCalls"].as_u64() >= Some(4));
-        }
-    }
-    assert_whole(&machine, &totals);
+    let tools = Machine::new();
+    let source = crate::support::repository_file("tests/cli/kill_at.c");
+    tools
+        .shell(&format!("cc -shared -fPIC -o kill_at.so '{source}' -ldl"))
+        .expect_code(0);
+    let killer = tools.path("kill_at.so");
+    std::thread::scope(|scope| {
+        scope.spawn(|| kill_a_hundred_loads(&killer, None));
+        scope.spawn(|| kill_a_hundred_loads(&killer, Some(Trace::new("s0").padded(1).text())));
+    });
 }
 
-#[cfg(unix)]
+/// The kills are spread evenly over the load's writes, and each meets the store as it was before the first.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn kill_a_hundred_loads(killer: &std::path::Path, reported: Option<String>) {
+    let machine = Machine::new();
+    let before = reported.as_ref().map(|text| {
+        machine.write("runs/0.jsonl", text);
+        machine.ok(&["load", "runs"]);
+        std::fs::read(machine.store()).unwrap()
+    });
+    let totals = write_runs(&machine, 2);
+    let load_until = |write: usize| -> crate::support::Output {
+        for suffix in ["", "-wal", "-shm", "-journal"] {
+            let _ = std::fs::remove_file(machine.path(&format!("store.db{suffix}")));
+        }
+        if let Some(bytes) = &before {
+            machine.write("store.db", bytes);
+        }
+        let mut load = machine.command(&["load", "runs"]);
+        load.env("LD_PRELOAD", killer)
+            .env("KILL_AT", write.to_string());
+        load.output().unwrap().into()
+    };
+    let whole = load_until(0).expect_code(0).stderr;
+    let writes: usize = whole.lines().last().unwrap().parse().unwrap();
+    assert!(writes >= 20, "only {writes} writes were seen");
+    for kill in 1..=100 {
+        // Threads make the count vary a little, so a load may end before its last writes.
+        let write = (1..=(writes * kill).div_ceil(100))
+            .rfind(|&write| load_until(write).code.is_none())
+            .unwrap();
+        println!("killed at write {write} of {writes}");
+        assert_eq!(machine.json(&["verify"])["ok"], true);
+        if let Some(text) = &reported {
+            assert!((machine.ok(&["export", "s0", "--format", "raw"])).starts_with(text));
+        }
+        if kill % 10 == 0 {
+            assert_whole(&machine, &totals);
+        } else {
+            machine.ok(&["load", "runs"]);
+            assert_eq!(machine.totals(), totals);
+        }
+    }
+}
+
 #[test]
 fn a_full_disk_is_an_error_that_the_next_load_gets_over() {
     let machine = Machine::new();
@@ -79,7 +107,6 @@ fn a_full_disk_is_an_error_that_the_next_load_gets_over() {
     assert_whole(&machine, &totals);
 }
 
-#[cfg(unix)]
 #[test]
 fn forgetting_on_a_full_disk_says_what_it_needs_and_can_be_finished() {
     let machine = Machine::new();
@@ -101,7 +128,6 @@ fn forgetting_on_a_full_disk_says_what_it_needs_and_can_be_finished() {
     assert_eq!(machine.totals()[0], RUNS);
 }
 
-#[cfg(unix)]
 #[test]
 fn eight_processes_load_record_and_read_at_once() {
     let machine = Machine::new();

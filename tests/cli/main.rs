@@ -8,6 +8,7 @@ mod care;
 mod checks;
 mod cost;
 mod debugger;
+#[cfg(unix)]
 mod durability;
 mod export;
 mod fabric;

@@ -17,6 +17,7 @@ mod ingest;
 mod live;
 mod model;
 mod net;
+mod platform;
 mod query;
 mod records;
 mod redact;

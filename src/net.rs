@@ -3,9 +3,10 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use ureq::config::ConfigBuilder;
 use ureq::http::{HeaderMap, Uri};
+#[cfg(feature = "https")]
 use ureq::tls::{Certificate, TlsConfig};
 use ureq::typestate::AgentScope;
 
@@ -28,9 +29,19 @@ pub fn client(server: &Uri) -> Result<ConfigBuilder<AgentScope>> {
     let is_proxy_secure =
         ureq::Proxy::try_from_env().is_some_and(|proxy| proxy.uri().scheme_str() == Some("https"));
     if server.scheme_str() == Some("https") || is_proxy_secure {
-        config = config.tls_config(TlsConfig::builder().root_certs(roots()?.into()).build());
+        config = with_tls(config)?;
     }
     Ok(config)
+}
+
+#[cfg(feature = "https")]
+fn with_tls(config: ConfigBuilder<AgentScope>) -> Result<ConfigBuilder<AgentScope>> {
+    Ok(config.tls_config(TlsConfig::builder().root_certs(roots()?.into()).build()))
+}
+
+#[cfg(not(feature = "https"))]
+fn with_tls(_: ConfigBuilder<AgentScope>) -> Result<ConfigBuilder<AgentScope>> {
+    anyhow::bail!("this build has no HTTPS; build agentdbg without --no-default-features")
 }
 
 fn is_loopback(host: &str) -> bool {
@@ -42,11 +53,12 @@ fn is_loopback(host: &str) -> bool {
 }
 
 /// The system's, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`; and Mozilla's, for a system that has none.
+#[cfg(feature = "https")]
 fn roots() -> Result<Vec<Certificate<'static>>> {
     let native = rustls_native_certs::load_native_certs();
     if let Some(path) = std::env::var_os("SSL_CERT_FILE").filter(|path| !path.is_empty()) {
         let cause = native.errors.first().map(|error| format!(": {error}"));
-        ensure!(
+        anyhow::ensure!(
             !native.certs.is_empty(),
             "SSL_CERT_FILE names {}, from which no PEM certificate was read{}",
             path.display(),

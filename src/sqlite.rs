@@ -36,7 +36,7 @@ pub struct InUse(PathBuf);
 
 impl InUse {
     pub fn mark(path: &Path, uses_log: bool) -> io::Result<Self> {
-        let path = path.canonicalize()?;
+        let path = dunce::canonicalize(path)?;
         open_files().push((path.clone(), uses_log));
         Ok(Self(path))
     }
@@ -77,7 +77,7 @@ pub fn file_id(path: &Path) -> Option<(u64, u64)> {
 
 #[cfg(not(unix))]
 pub fn file_id(path: &Path) -> Option<PathBuf> {
-    path.canonicalize().ok()
+    dunce::canonicalize(path).ok()
 }
 
 /// Opens a file to read its bytes, unless that would cost a database its locks.
@@ -102,7 +102,7 @@ pub fn beside(path: &Path, suffix: &str) -> PathBuf {
 /// SQLite makes `-wal` and `-shm` files even for a reader, or fails where it cannot, so a database in
 /// WAL mode is opened in the way that needs no more files than there are.
 pub fn open_read_only(path: &Path) -> Result<(Connection, InUse)> {
-    let path = path.canonicalize()?;
+    let path = dunce::canonicalize(path)?;
     let uses_log = mode_in_use(&path).map_or_else(|| header_names_a_log(&path), Ok)?;
     let in_use = InUse::mark(&path, uses_log)?;
     let has = |suffix| beside(&path, suffix).exists();

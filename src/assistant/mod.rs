@@ -2,6 +2,7 @@
 
 mod api;
 pub mod conversation;
+#[cfg(feature = "mcp")]
 pub mod mcp;
 pub mod model;
 mod tools;

@@ -1,6 +1,5 @@
 use anyhow::Result;
 
-use crate::assistant::mcp;
 use crate::cli::{App, Exit};
 
 const EXAMPLES: &str = "\
@@ -17,10 +16,16 @@ pub struct Args {
     no_redact: bool,
 }
 
+#[cfg(feature = "mcp")]
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
-    mcp::serve(
+    crate::assistant::mcp::serve(
         app.for_clients()?,
         (!args.no_redact).then(|| app.redactor()).transpose()?,
     )?;
     Ok(Exit::Done)
+}
+
+#[cfg(not(feature = "mcp"))]
+pub fn run(_: &mut App, _: &Args) -> Result<Exit> {
+    anyhow::bail!("this build has no MCP server; build agentdbg without --no-default-features")
 }

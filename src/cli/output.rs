@@ -41,8 +41,7 @@ pub fn write_file<T>(
     if old.is_some() && existing == Existing::Refuse {
         bail!("{} exists; --force overwrites it", path.display());
     }
-    let target = path
-        .canonicalize()
+    let target = dunce::canonicalize(path)
         .or_else(|_| std::path::absolute(path))
         .with_context(cannot_write)?;
     let mut builder = tempfile::Builder::new();

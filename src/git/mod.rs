@@ -64,7 +64,7 @@ impl Repo {
         let prefix = answers.next().unwrap_or_default().trim_end_matches('/');
         let up = answers.next().unwrap_or_default();
         Ok(Self {
-            top: plain(folder.join(up).canonicalize()?),
+            top: dunce::canonicalize(folder.join(up))?,
             prefix: prefix.to_owned(),
             is_shallow,
             objects: RefCell::default(),
@@ -151,10 +151,4 @@ fn complaint(output: &Output) -> String {
     let said = String::from_utf8_lossy(&output.stderr);
     let fatal = said.lines().find_map(|line| line.strip_prefix("fatal: "));
     fatal.unwrap_or(said.trim()).to_owned()
-}
-
-/// Without the `\\?\` that Windows puts before a canonical path, which git cannot start in.
-fn plain(path: PathBuf) -> PathBuf {
-    let rest = path.to_str().and_then(|text| text.strip_prefix(r"\\?\"));
-    rest.map(PathBuf::from).unwrap_or(path)
 }

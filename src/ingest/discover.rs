@@ -72,7 +72,7 @@ fn stamp_through_links(path: &Path) -> io::Result<Option<FileStamp>> {
     if !own.is_file() {
         return Ok(None);
     }
-    let log = sqlite::beside(&path.canonicalize()?, sqlite::LOG).metadata();
+    let log = sqlite::beside(&dunce::canonicalize(path)?, sqlite::LOG).metadata();
     let files = std::iter::once(own).chain(log);
     Ok(Some(joint_stamp(
         files.map(|file| stamp(file.len(), file.modified())),
@@ -94,7 +94,7 @@ pub fn agent_homes() -> Vec<PathBuf> {
         let name = |entry: DirEntry| entry.file_name().to_string_lossy().into_owned();
         entries.into_iter().flatten().map(name).collect()
     };
-    let home = dirs::home_dir().unwrap_or_default();
+    let home = std::env::home_dir().unwrap_or_default();
     let environment = Environment {
         home: &home,
         variable: &variable,
@@ -109,7 +109,7 @@ pub fn agent_homes() -> Vec<PathBuf> {
 
 /// The path with links resolved as far as it exists.
 pub fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize()
+    dunce::canonicalize(path)
         .or_else(|_| std::path::absolute(path))
         .unwrap_or_else(|_| path.to_owned())
 }
@@ -121,11 +121,11 @@ pub fn sources(
     unreadable: &mut Vec<FileNote>,
 ) -> io::Result<Vec<Found>> {
     if root.is_dir() {
-        let root = root.canonicalize()?;
+        let root = dunce::canonicalize(root)?;
         return Ok(with_folders(&root, walk(&root, usize::MAX, unreadable)));
     }
     let found = match stamp_through_links(root)? {
-        Some(stamp) => Found::file(root.canonicalize()?, stamp),
+        Some(stamp) => Found::file(dunce::canonicalize(root)?, stamp),
         None => Found {
             path: root.to_owned(),
             name: STDIN.to_owned(),

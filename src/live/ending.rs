@@ -117,7 +117,7 @@ pub fn set_aside(
     logs: impl IntoIterator<Item = impl Read>,
 ) -> anyhow::Error {
     let save = |mut log| -> io::Result<PathBuf> {
-        let folder = dirs::data_dir()
+        let folder = crate::platform::data_folder()
             .unwrap_or_else(std::env::temp_dir)
             .join("agentdbg")
             .join("unstored");

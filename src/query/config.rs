@@ -45,8 +45,13 @@ impl Config {
 
     /// Where the user's file is or would be.
     pub fn user_path() -> Option<PathBuf> {
-        path_variable(USER_VARIABLE)
-            .or_else(|| Some(dirs::config_dir()?.join("agentdbg").join("config.toml")))
+        path_variable(USER_VARIABLE).or_else(|| {
+            Some(
+                crate::platform::config_folder()?
+                    .join("agentdbg")
+                    .join("config.toml"),
+            )
+        })
     }
 
     /// A top-level key of the user's own file.

@@ -124,7 +124,7 @@ impl Library {
         let patterns = Vec::from_iter(layers.into_iter().flat_map(|(layer, _)| layer.patterns));
         Redactor::new(
             &patterns,
-            dirs::home_dir().as_deref().and_then(Path::to_str),
+            std::env::home_dir().as_deref().and_then(Path::to_str),
         )
     }
 
@@ -135,7 +135,7 @@ impl Library {
         if let Some(path) = self.config()?.user::<PathBuf>("store")? {
             return Ok(path);
         }
-        let data = dirs::data_dir()
+        let data = crate::platform::data_folder()
             .context("there is no home folder to keep the store in; name a file with --store")?;
         Ok(data.join("agentdbg").join("store.db"))
     }

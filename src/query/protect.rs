@@ -71,12 +71,10 @@ fn real_path(path: &Path) -> PathBuf {
     let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let in_real_folder = || {
         Some(
-            absolute
-                .parent()?
-                .canonicalize()
+            dunce::canonicalize(absolute.parent()?)
                 .ok()?
                 .join(absolute.file_name()?),
         )
     };
-    (path.canonicalize().ok().or_else(in_real_folder)).unwrap_or(absolute)
+    (dunce::canonicalize(path).ok().or_else(in_real_folder)).unwrap_or(absolute)
 }

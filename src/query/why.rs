@@ -104,7 +104,7 @@ fn split(written: &str) -> (&str, Option<RangeInclusive<usize>>) {
 
 /// The repository that holds a file, which for a submodule's is that submodule, and the file's path in it.
 fn locate(folder: &Path, written: &str) -> Result<(Repo, String)> {
-    let Ok(file) = folder.join(written).canonicalize() else {
+    let Ok(file) = dunce::canonicalize(folder.join(written)) else {
         // It may be written from the top, or be only in the commit.
         let repo = Repo::open(folder)?;
         let from_top = path::resolve(

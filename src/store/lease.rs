@@ -20,7 +20,7 @@ impl Store {
             "-lease-{:.16}",
             blake3::hash(name.as_bytes()).to_hex().as_str()
         );
-        Some(beside(&self.path()?.canonicalize().ok()?, &suffix))
+        Some(beside(&dunce::canonicalize(self.path()?).ok()?, &suffix))
     }
 
     /// To be taken while writing, after checking that nobody holds it.

@@ -113,7 +113,7 @@ impl Store {
             "the store {} is read-only",
             path.display()
         );
-        let path = beside(&path.canonicalize()?, "-lock");
+        let path = beside(&dunce::canonicalize(path)?, "-lock");
         let file =
             open_private(&path).with_context(|| format!("cannot open {}", path.display()))?;
         Ok(Some(file))

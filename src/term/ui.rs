@@ -1,6 +1,6 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use anstream::ColorChoice;
 use anyhow::Result;
@@ -200,7 +200,7 @@ fn page(data: &[u8]) -> Option<io::Result<()>> {
     let words = shlex::split(chosen.as_deref().unwrap_or("less"))?;
     let (program, arguments) = words.split_first()?;
     let options = std::env::var_os("LESS").unwrap_or_else(|| "FRX".into());
-    let mut pager = Command::new(program)
+    let mut pager = crate::platform::program(program)
         .args(arguments)
         .env("LESS", options)
         .stdin(Stdio::piped())

@@ -74,6 +74,9 @@ fn tab_offers_runs_entities_and_scopes_in_bash() {
     assert_eq!(offered("value-at last usage --scope s"), "space");
 }
 
+#[cfg(unix)]
+const TRY: &str = "cargo run --profile try --no-default-features --";
+
 /// In a `console` block, each line after `$ ` is run, and the lines under it must be in its output.
 #[cfg(unix)]
 #[test]
@@ -91,7 +94,7 @@ fn the_commands_in_the_readme_and_docs_work() {
             .filter_map(|rest| rest.split("```").next());
         for example in blocks.flat_map(|block| block.split("\n$ ").skip(1)) {
             let (command, shown) = example.split_once('\n').unwrap_or((example, ""));
-            let output = machine.shell(&command.replace("cargo run --release --", "agentdbg"));
+            let output = machine.shell(&command.replace(TRY, "agentdbg"));
             let printed = output.stdout + &output.stderr;
             assert!(
                 output.code < Some(2) || shown.contains("error:"),

@@ -10,6 +10,10 @@ use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_agentdbg");
 
+/// All but the first are what Windows needs to start programs, open sockets and make temporary files.
+const INHERITED: [&str; 5] = ["PATH", "PATHEXT", "COMSPEC", "SYSTEMROOT", "TEMP"];
+const WINDOWS_DATA: &str = "AppData/Roaming";
+
 /// The path of a file in the repository.
 pub fn repository_file(name: &str) -> String {
     format!("{}/{name}", env!("CARGO_MANIFEST_DIR"))
@@ -74,7 +78,7 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     }
 }
 
-/// A folder that is home, working folder and store, with nothing of the real environment but `PATH`.
+/// A folder that is home, working folder and store, with nothing of the real environment but [`INHERITED`].
 pub struct Machine(TempDir);
 
 #[derive(Debug)]
@@ -122,8 +126,14 @@ impl Machine {
         let mut command = Command::new(program);
         command
             .env_clear()
-            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+            .envs(
+                INHERITED
+                    .iter()
+                    .filter_map(|name| Some((name, std::env::var_os(name)?))),
+            )
             .env("HOME", self.home())
+            .env("USERPROFILE", self.home())
+            .env("APPDATA", self.path(WINDOWS_DATA))
             .env("TZ", "UTC")
             .env("AGENTDBG_STORE", self.store())
             .current_dir(self.home())
@@ -158,6 +168,8 @@ impl Machine {
     pub fn configure(&self, toml: &str) {
         let folder = if cfg!(target_os = "macos") {
             "Library/Application Support"
+        } else if cfg!(windows) {
+            WINDOWS_DATA
         } else {
             ".config"
         };

@@ -12,6 +12,7 @@ use super::{Status, Verdict};
 use crate::analysis::checkout::{Mirror, Snapshots};
 use crate::analysis::workspace::{Point, inside};
 use crate::model::path;
+use crate::platform;
 
 /// `git bisect run`'s code for a step that cannot be tested.
 const SKIP: i32 = 125;
@@ -40,7 +41,7 @@ pub struct Copy<'a> {
 impl<'a> Copy<'a> {
     pub fn new(snapshots: &'a Snapshots<'a>, test: &'a Test<'a>) -> Result<Self> {
         let (workspace, runner) = (snapshots.workspace, Runner::new()?);
-        let here = std::env::current_dir()?.canonicalize()?;
+        let here = dunce::canonicalize(std::env::current_dir()?)?;
         let top = workspace.repo().map_or(here.as_path(), |repo| repo.top());
         let from_top = |place: &Path| {
             Some(
@@ -112,13 +113,8 @@ impl<'a> Copy<'a> {
         else {
             return Ok(());
         };
-        let [shell, option] = if cfg!(windows) {
-            ["cmd", "/c"]
-        } else {
-            ["sh", "-c"]
-        };
-        let mut command = Command::new(shell);
-        command.args([option, line]).current_dir(&self.folder);
+        let mut command = platform::shell(line);
+        command.current_dir(&self.folder);
         let Ended { status, output, .. } = self.runner.run(command, None)?;
         anyhow::ensure!(
             status.is_some_and(|it| it.success()),
@@ -141,7 +137,7 @@ impl<'a> Copy<'a> {
                 std::path::absolute(program)?
             };
         }
-        let mut command = Command::new(program);
+        let mut command = platform::program(program);
         command
             .args(arguments)
             .current_dir(&self.folder)

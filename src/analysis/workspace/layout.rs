@@ -1,7 +1,6 @@
 //! Where the repository was on the agent's machine, so that the run's paths become the repository's.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use anyhow::Result;
 
@@ -59,8 +58,8 @@ impl Layout {
         }
 
         // The run's folder is the top, or the subfolder under which most of its files are in the commit.
-        let is_here = Path::new(root).canonicalize().ok()
-            == repo.top().join(repo.prefix()).canonicalize().ok();
+        let is_here = dunce::canonicalize(root).ok()
+            == dunce::canonicalize(repo.top().join(repo.prefix())).ok();
         let mut best = (0, root, "");
         for (top, prefix) in [(root, "")].into_iter().chain(cuts(root)) {
             let mut votes = if is_here && prefix == repo.prefix() {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -77,30 +77,31 @@ impl Peer {
             .command
             .split_first()
             .with_context(|| format!("the source {} has no `command`", source.name))?;
-        let mut command = Command::new(program);
-        command
-            .args(arguments)
-            .args(more_arguments)
-            .envs(&source.env);
-        // The folder comes from a trace, so no program may be looked up in it.
-        let path = source
-            .env
-            .get("PATH")
-            .map(Into::into)
-            .or_else(|| std::env::var_os("PATH"));
+        let mut path =
+            (source.env.get("PATH").map(Into::into)).or_else(|| std::env::var_os("PATH"));
         if let Some(cwd) = cwd {
             ensure!(
                 cwd.is_dir(),
                 "the run's folder {} does not exist here",
                 cwd.display()
             );
-            command.current_dir(cwd).env(
-                "PATH",
-                std::env::join_paths(
-                    std::env::split_paths(&path.unwrap_or_else(|| "/usr/bin:/bin".into()))
-                        .filter(|folder| folder.is_absolute()),
-                )?,
-            );
+            // The folder comes from a trace, so no program may be looked up in it.
+            path = Some(std::env::join_paths(
+                std::env::split_paths(&path.unwrap_or_else(|| "/usr/bin:/bin".into()))
+                    .filter(|folder| folder.is_absolute()),
+            )?);
+        }
+        let mut command = crate::platform::program_on(program.as_ref(), path.as_deref());
+        command
+            .args(arguments)
+            .args(more_arguments)
+            .envs(&source.env)
+            .envs(path.map(|path| ("PATH", path)));
+        if let Some(cwd) = cwd {
+            command.current_dir(cwd);
+            // Or cmd would look there for the `node` that a .cmd file starts.
+            #[cfg(windows)]
+            command.env("NoDefaultCurrentDirectoryInExePath", "1");
         }
         let stderr = tempfile::tempfile()?;
         command

@@ -16,7 +16,7 @@ impl Supervised {
         let (program, arguments) = words
             .split_first()
             .context("name the program to record after --")?;
-        let mut command = Command::new(program);
+        let mut command = crate::platform::program(program);
         prepare(command.args(arguments));
         #[cfg(unix)]
         let signals = {

@@ -52,6 +52,10 @@ class Machine:
         return json.loads(self.start("agentdbg", "serve", "--json", "--port", "0", *flags).stdout.readline())
 
 
+def documented_workflow():
+    return (ROOT / "docs/ci.md").read_text().split("```yaml\n")[1].split("```")[0]
+
+
 def eventually(condition):
     """Waits for another process. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + 120

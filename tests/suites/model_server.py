@@ -2,6 +2,7 @@
 
 It answers "pong", and to a prompt whose last word is HANG it prints "hanging" and never answers.
 To one whose last word is PUSH it first runs COMMAND, which fails, with the shell tool that it is offered.
+RUNTESTS runs `npm test` instead, for Anthropic Messages only.
 """
 
 import json
@@ -13,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 PORT = 8787
 COMMAND = "git push --force"
+COMMANDS = {"PUSH": COMMAND, "RUNTESTS": "npm test"}
 
 
 def messages(key):
@@ -45,9 +47,9 @@ def completions(key):
     yield {"id": key, "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}], "usage": usage}
 
 
-def messages_call(key: str, _body: str) -> Iterator[dict]:
+def messages_call(key: str, body: str) -> Iterator[dict]:
     block = {"type": "tool_use", "id": f"toolu_{key}", "name": "Bash", "input": {}}
-    delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": COMMAND})}
+    delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": COMMANDS[last_word(body)]})}
     yield next(messages(key))
     yield {"type": "content_block_start", "index": 0, "content_block": block}
     yield {"type": "content_block_delta", "index": 0, "delta": delta}
@@ -79,12 +81,12 @@ def reply(api: str, body: str) -> Iterator[dict]:
     key = uuid.uuid4().hex
     # A request for a title offers no shell, and one that holds a call's id holds its result too.
     has_shell = re.search(r'"name": ?"(?:Bash|bash|shell|exec)"', body)
-    is_due = has_shell and last_word(body) == "PUSH" and not re.search(r'"(?:toolu|call)_[0-9a-f]{32}"', body)
+    is_due = has_shell and last_word(body) in COMMANDS and not re.search(r'"(?:toolu|call)_[0-9a-f]{32}"', body)
     return call(key, body) if is_due else answer(key)
 
 
 def last_word(body: str) -> str | None:
-    return next(reversed(re.findall(r"\b(?:PING|HANG|PUSH)\b", body)), None)
+    return next(reversed(re.findall(r"\b(?:PING|HANG|PUSH|RUNTESTS)\b", body)), None)
 
 
 APIS = {

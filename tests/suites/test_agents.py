@@ -7,7 +7,8 @@ import sys
 from contextlib import closing
 
 import pytest
-from conftest import ROOT, eventually
+import yaml
+from conftest import ROOT, documented_workflow, eventually
 
 MODEL = "http://127.0.0.1:8787"
 CODEX_CONFIG = f"""
@@ -231,3 +232,12 @@ def test_an_acp_agent_is_collected_and_its_mode_set(lab):
     assert lab.ask("--store", "other.db", "load", "--source", "acp")["collection"]["complete"]
     (run,) = eventually(lambda: lab.ask("--store", "other.db", "list"))
     assert (run["nativeId"], run["prompts"]) == (session, 1)
+
+
+def test_the_documented_workflow_lets_the_agent_run_its_tests(lab):
+    (step,) = (it for it in yaml.safe_load(documented_workflow())["jobs"]["agent"]["steps"] if "env" in it)
+    lab.write("package.json", json.dumps({"scripts": {"test": "touch tested"}}))
+    lab.env["RUNNER_TEMP"] = str(lab.home)
+    lab.run("bash", "-ec", step["run"].replace("failing test", "failing test RUNTESTS"))
+    assert (lab.home / "tested").exists()
+    assert lab.ask("check", "run.jsonl", "--require-command", "npm test", "--fail-on", "denied")["passed"]

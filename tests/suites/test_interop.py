@@ -6,7 +6,6 @@ import re
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from xml.etree import ElementTree
 
 import duckdb
 import pytest
@@ -125,13 +124,3 @@ def test_the_official_mcp_client_lists_and_calls_the_tools(machine):
             assert "names no single run" in refused.content[0].text
 
     asyncio.run(investigate())
-
-
-def test_the_documented_workflow_step_writes_its_reports(machine):
-    step = re.search(r"run: >-\n((?: {10}.*\n)+)", (ROOT / "docs/ci.md").read_text())[1]
-    machine.write("run.jsonl", BAD_RUN.read_text())
-    machine.run("agentdbg", "check", ROOT / "examples/good-run.jsonl", "--save-baseline", "baseline.json")
-    machine.env["GITHUB_STEP_SUMMARY"] = str(machine.write("summary", ""))
-    assert "::error title=loop" in machine.run("sh", "-c", " ".join(step.split()), code=1)
-    assert ElementTree.parse(machine.home / "check.xml").find(".//testcase[@name='loop']/failure") is not None
-    assert "**failed**" in (machine.home / "summary").read_text()

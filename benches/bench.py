@@ -59,6 +59,7 @@ def main() -> None:
             jobs |= {
                 "real": lambda: fleet.beside_peers(real(), rare="mutexes"),
                 "largest": lambda: one_run.largest(real()),
+                "open": lambda: live.opening(empty(), args.field.resolve()),
                 "why": lambda: repository.why(empty(), args.field.resolve() / "entireio+cli"),
             }
         jobs |= {

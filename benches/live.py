@@ -4,10 +4,13 @@ import json
 import shutil
 import statistics
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from subprocess import PIPE
 
 from lab import Home, Words, duration, figure, ratio, require, write_lines
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 SCROLL = """async (list) => {
   const frames = [];
@@ -40,6 +43,40 @@ def recording(home: Home) -> None:
     ratio("A message there and back through `record --acp`", recorded, "unrecorded", round_trip(["cat"]))
 
 
+@contextmanager
+def served(home: Home, log: Path) -> Iterator[tuple[Page, str]]:
+    server = home.start(["agentdbg", "serve", "--json", log], stdout=PIPE, stderr=PIPE)
+    assert server.stdout
+    try:
+        url = json.loads(server.stdout.readline())["url"]
+        with sync_playwright() as playwright:
+            yield playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(), url
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def until_shown(page: Page, selector: str, text: str, since: float) -> float:
+    holds = "([selector, text]) => document.querySelector(selector)?.textContent.includes(text)"
+    page.wait_for_function(holds, arg=[selector, text])
+    return time.perf_counter() - since
+
+
+def opening(home: Home, field: Path) -> None:
+    """Each round has a new server and browser, so nothing is cached."""
+    largest = max(field.glob("*/traces/*.jsonl"), key=lambda log: log.stat().st_size)
+    views = {"summary": (".chart", "Call 1"), "debugger": (".card[aria-current=true]", "")}
+    for view, (selector, text) in views.items():
+        times = []
+        for _ in range(5):
+            with served(home, largest) as (page, url):
+                started = time.perf_counter()
+                page.goto(f"{url}&view={view}")
+                times.append(until_shown(page, selector, text, started))
+        size = largest.stat().st_size / 1e6
+        figure(f"The page opens the largest real run ({size:.1f} MB) on its {view}", duration(statistics.median(times)))
+
+
 def browsing(home: Home) -> None:
     def step(number: int) -> list[object]:
         call = {"toolCallId": f"c{number}"}
@@ -53,35 +90,22 @@ def browsing(home: Home) -> None:
     log, steps = home.folder / "events.log", 12_500
     start = {"type": "RUN_STARTED", "threadId": "t", "runId": "r"}
     write_lines(log, [start, *(event for number in range(steps) for event in step(number))])
-    server = home.start(["agentdbg", "serve", "--json", log], stdout=PIPE, stderr=PIPE)
-    assert server.stdout
-    try:
-        url = next(word for line in server.stdout for word in line.decode().split('"') if word.startswith("http"))
-        with sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-
-            def until_footer(text: str, since: float) -> float:
-                page.wait_for_function(
-                    "(text) => document.querySelector('footer')?.textContent.includes(text)", arg=text
-                )
-                return time.perf_counter() - since
-
-            started = time.perf_counter()
-            page.goto(url)
-            figure("The page opens a run of 50,000 events", duration(until_footer("Stage", started)))
-            delays = []
-            for number in range(steps, steps + 15):
-                time.sleep(0.337)
-                with log.open("a") as file:
-                    file.writelines(json.dumps(event) + "\n" for event in step(number))
-                delays.append(until_footer(f"of {number + 1},", time.perf_counter()))
-            figure("A record appended to it reaches the page", duration(statistics.median(delays)))
-            started = time.perf_counter()
-            page.get_by_role("tab", name="Timeline").click()
-            figure("Its timeline opens", duration(until_footer("events", started)))
-            page.locator(".events .scroll").evaluate("(list) => { list.scrollTop = 0 }")
-            frames = sorted(page.locator(".events .scroll").evaluate(SCROLL))
-            figure("A frame while scrolling it", f"{frames[100]:.0f} ms; the 95th percentile, {frames[190]:.0f} ms")
-    finally:
-        server.terminate()
-        server.wait()
+    with served(home, log) as (page, url):
+        started = time.perf_counter()
+        page.goto(url)
+        figure("The page opens a run of 50,000 events", duration(until_shown(page, ".tiles", "12,500", started)))
+        page.get_by_role("tab", name="Debugger").click()
+        delays = []
+        for number in range(steps, steps + 15):
+            time.sleep(0.337)
+            with log.open("a") as file:
+                file.writelines(json.dumps(event) + "\n" for event in step(number))
+            delays.append(until_shown(page, ".card[aria-current=true]", f"result {number}", time.perf_counter()))
+        figure("A record appended to it shows", duration(statistics.median(delays)))
+        started = time.perf_counter()
+        page.get_by_role("tab", name="Timeline").click()
+        figure("Its timeline opens", duration(until_shown(page, "footer", "events", started)))
+        events = page.get_by_role("grid")
+        events.evaluate("(list) => { list.scrollTop = 0 }")
+        frames = sorted(events.evaluate(SCROLL))
+        figure("A frame while scrolling it", f"{frames[100]:.0f} ms; the 95th percentile, {frames[190]:.0f} ms")

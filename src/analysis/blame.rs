@@ -21,6 +21,7 @@ pub struct BlamedLine {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Author {
     pub origin: LineOrigin,
@@ -36,6 +37,7 @@ pub struct Author {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum LineOrigin {
     /// It was there before the run changed the file.
@@ -56,21 +58,20 @@ pub fn blame(
         ledger.follow(&cause, state)
     })?;
     Ok(held.state.content.map(|_| {
-        let lines = line_diff::lines(&ledger.content)
-            .into_iter()
-            .zip(ledger.authors);
-        let blamed = (1..).zip(lines).map(|(line, (text, author))| BlamedLine {
-            line,
-            text: text.trim_end_matches('\n').to_owned(),
-            author,
-        });
+        let blamed = (1..)
+            .zip(ledger.lines())
+            .map(|(line, (text, author))| BlamedLine {
+                line,
+                text: text.to_owned(),
+                author: author.clone(),
+            });
         blamed.collect()
     }))
 }
 
 /// The content last known whole, and the author of each of its lines.
 #[derive(Default)]
-struct Authors {
+pub(super) struct Authors {
     content: String,
     authors: Vec<Author>,
     /// Whether the file has been seen whole, or changed in a way that hides what it first held.
@@ -82,7 +83,15 @@ struct Authors {
 }
 
 impl Authors {
-    fn follow(&mut self, cause: &Cause<'_>, state: &FileState) {
+    /// Each without its `\n`.
+    pub(super) fn lines(&self) -> impl Iterator<Item = (&str, &Author)> {
+        let lines = line_diff::lines(&self.content).into_iter();
+        lines
+            .map(|line| line.trim_end_matches('\n'))
+            .zip(&self.authors)
+    }
+
+    pub(super) fn follow(&mut self, cause: &Cause<'_>, state: &FileState) {
         let content = (state.content.as_deref()).or((state.exists == Some(false)).then_some(""));
         let Cause::Touch(moment, change) = cause else {
             return content

@@ -4,13 +4,12 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::notebook::Notebook;
-use crate::model::Seq;
-use crate::run::{Step, Thread};
 
 /// A stage, or one of its calls.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Cursor {
     pub stage: usize,
     /// The place of a step among the stage's, from 0.
@@ -44,6 +43,7 @@ pub enum Move {
 
 /// A condition on which the cursor may stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Stop {
     Changes,
@@ -162,38 +162,5 @@ impl Notebook {
                 earlier.rfind(is_own).map(Cursor::on)
             }
         }
-    }
-
-    /// The step that a record belongs to: a call's seq and its result's both select it, and so does that
-    /// of a text leading up to it. Any other seq selects the last step before it, or else the first.
-    /// The cursor is on a call only in a stage of several. `None` if the thread has no stage.
-    pub fn locate(&self, thread: &Thread, seq: Seq) -> Option<Cursor> {
-        let members = || {
-            let own = self.all().filter(|at| at.stage.thread == thread.index);
-            own.flat_map(|at| {
-                let is_group = at.calls() > 1;
-                at.members().enumerate().map(move |(call, (member, step))| {
-                    let cursor = Cursor {
-                        stage: at.index,
-                        call: is_group.then_some(call),
-                    };
-                    (cursor, member, step)
-                })
-            })
-        };
-        let holds = |step: &Step| step.seqs().any(|own| own == seq);
-        let in_note = |notes: &[usize]| {
-            notes
-                .iter()
-                .filter_map(|&at| thread.steps.get(at))
-                .any(holds)
-        };
-        // A record may hold one call's result and the next call: a step's own seq goes first.
-        let found = (members().find(|(.., step)| step.seq == seq))
-            .or_else(|| members().find(|(.., step)| holds(step)))
-            .or_else(|| members().find(|(_, member, _)| in_note(&member.notes)))
-            .or_else(|| members().take_while(|(.., step)| step.seq < seq).last())
-            .or_else(|| members().next());
-        found.map(|(cursor, ..)| cursor)
     }
 }

@@ -14,6 +14,7 @@ const MARGIN_LINES: usize = 32;
 const PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct LineDiff {
     pub added: usize,
     pub removed: usize,
@@ -21,6 +22,7 @@ pub struct LineDiff {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct DiffHunk {
     /// From 1. `None` where only a fragment of the file is known.
@@ -30,6 +32,7 @@ pub struct DiffHunk {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct DiffLine {
     pub mark: Mark,
     /// Without its `\n`.
@@ -37,6 +40,7 @@ pub struct DiffLine {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Mark {
     Same,

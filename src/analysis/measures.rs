@@ -12,6 +12,7 @@ use crate::shell::CheckStatus;
 
 /// `None` is not recorded.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase", default)]
 pub struct Measures {
     pub tokens: Option<u64>,

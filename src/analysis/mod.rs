@@ -1,5 +1,6 @@
 //! Views computed from runs, for the command line, the terminal debugger and the page alike.
 
+pub mod anchor;
 pub mod bisect;
 pub mod blame;
 pub mod calls;
@@ -8,6 +9,7 @@ pub mod checkout;
 pub mod compare;
 pub mod cost;
 pub mod cursor;
+pub mod file_view;
 pub mod inspector;
 pub mod line_diff;
 pub mod list;

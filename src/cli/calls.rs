@@ -1,7 +1,7 @@
 use anyhow::Result;
 use owo_colors::Style;
 
-use crate::analysis::calls::CallRow;
+use crate::analysis::calls::{CallRow, FailedRow};
 use crate::cli::{App, Exit};
 use crate::query::calls::{Called, Calls};
 use crate::term::Ui;
@@ -14,7 +14,8 @@ Examples:
   agentdbg calls last --sort growth -n 5   The calls at which the context grew most
   agentdbg calls last --sort cost -n 5     The dearest calls
   agentdbg calls last 7                    What the model was sent at call 7, and its answer
-  agentdbg calls last --changes            What each call was sent that the one before was not";
+  agentdbg calls last --changes            What each call was sent that the one before was not
+  agentdbg calls last --failed             The requests that failed; add a number to read one";
 
 /// List the model calls, or show what one was sent
 #[derive(clap::Args)]
@@ -36,6 +37,8 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
                 ui.lines(view::misses(rows));
             }
             Called::Detail(detail) => ui.lines(view::detail(detail, args.full)),
+            Called::FailedRows(rows) => print_failed(ui, rows),
+            Called::FailedDetail(detail) => ui.lines(view::failure(detail, args.full)),
             Called::ChangesOfOne(changes) => ui.lines(view::changes(changes, args.full)),
             Called::ChangesOfEach(all) => {
                 ui.lines(all.iter().flat_map(|it| view::changes(it, false)))
@@ -88,6 +91,28 @@ fn print(ui: &mut Ui, rows: &[CallRow]) {
                     .as_ref()
                     .map(|it| format!("{} at seq {}: {}", human::bytes(it.bytes), it.seq, it.what)),
             ),
+        ]);
+    }
+    table.print(ui);
+}
+
+fn print_failed(ui: &mut Ui, rows: &[FailedRow]) {
+    let mut table = Table::new([
+        Column::number("REQUEST"),
+        Column::number("SEQ"),
+        Column::text("TIME").optional(2),
+        Column::number("AFTER CALL").optional(1),
+        Column::number("STATUS"),
+        Column::text("ERROR").cut_to(20),
+    ]);
+    for row in rows {
+        table.row([
+            Cell::of(row.number),
+            Cell::styled(row.seq, Style::new().yellow()),
+            Cell::recorded(row.time.map(human::clock)),
+            Cell::of(row.after_call),
+            Cell::recorded(row.status),
+            Cell::of(&row.message),
         ]);
     }
     table.print(ui);

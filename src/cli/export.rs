@@ -81,8 +81,8 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
         "this format holds one run; name exactly one"
     );
     ensure!(
-        format == Format::Patch || (args.repo.repo.is_none() && args.repo.base.is_none()),
-        "only --format patch uses a repository"
+        matches!(format, Format::Patch | Format::Html) || !args.names_repo(),
+        "only --format patch and --format html use a repository"
     );
     let mut privacy = Privacy::new(
         (!args.no_redact).then(|| app.redactor()).transpose()?,
@@ -115,6 +115,10 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
 }
 
 impl Args {
+    fn names_repo(&self) -> bool {
+        self.repo.repo.is_some() || self.repo.base.is_some()
+    }
+
     fn format(&self) -> Result<Format> {
         Ok(match (self.format, &self.endpoint, &self.output) {
             (None | Some(Format::Otlp), Some(_), _) => Format::Otlp,
@@ -206,7 +210,8 @@ fn write(
         (Format::Raw, [name]) => write_raw(app, args, &*app.run(name)?, out),
         (Format::Html, [name]) => {
             let (run, selection) = args.narrow(app.run(name)?)?;
-            Ok(out.write_all(page::offline(run, &selection, privacy)?.as_bytes())?)
+            let repo = args.names_repo().then_some(&args.repo);
+            Ok(out.write_all(page::offline(app, run, &selection, repo, privacy)?.as_bytes())?)
         }
         (Format::Patch, [name]) => write_patch(app, args, app.run(name)?, privacy, out),
         _ => {

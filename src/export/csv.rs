@@ -61,7 +61,7 @@ pub fn rows(out: &mut dyn Write, transcript: &Transcript) -> Result<()> {
     )
 }
 
-fn write(out: &mut dyn Write, rows: impl Iterator<Item = Vec<String>>) -> Result<()> {
+pub(super) fn write(out: &mut dyn Write, rows: impl Iterator<Item = Vec<String>>) -> Result<()> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     for row in rows {
         writer.write_record(row)?;
@@ -70,7 +70,7 @@ fn write(out: &mut dyn Write, rows: impl Iterator<Item = Vec<String>>) -> Result
 }
 
 /// A spreadsheet runs what starts like a formula, unless an apostrophe stands before it.
-fn cell(value: &Value) -> String {
+pub(super) fn cell(value: &Value) -> String {
     let Value::String(text) = value else {
         return safe::json(&value.to_string()).into_owned();
     };

@@ -7,6 +7,7 @@ pub mod otlp;
 pub mod patch;
 mod privacy;
 pub mod report;
+pub mod rows;
 mod selection;
 pub mod summary;
 mod transcript;

@@ -40,6 +40,13 @@ impl Privacy {
         }
     }
 
+    /// Also studies something that goes out with the run.
+    pub fn learn(&mut self, value: &Value) {
+        if let Some(redactor) = &mut self.redactor {
+            redactor.learn(value);
+        }
+    }
+
     /// Whether the run that was studied holds any secret.
     pub fn has_met_secrets(&self) -> bool {
         self.redactor

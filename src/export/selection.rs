@@ -57,6 +57,16 @@ impl Selection {
         })
     }
 
+    /// Exactly these records of a thread's source.
+    pub fn of_records(thread: &Thread, seqs: &[Seq]) -> Self {
+        Self {
+            from: None,
+            to: None,
+            only: None,
+            matching: Some(seqs.iter().map(|&seq| (thread.lane, seq)).collect()),
+        }
+    }
+
     pub fn is_everything(&self) -> bool {
         self.from.is_none() && self.to.is_none() && self.only.is_none() && self.matching.is_none()
     }

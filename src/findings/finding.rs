@@ -22,6 +22,7 @@ use crate::model::{Evidence, Key, Scope, Seq};
     strum::EnumString,
     strum::IntoStaticStr,
 )]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Severity {
@@ -32,6 +33,7 @@ pub enum Severity {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Finding {
     pub code: Code,
     pub severity: Severity,
@@ -53,6 +55,11 @@ pub struct Finding {
 impl Finding {
     pub fn is_problem(&self) -> bool {
         self.severity == Severity::Problem
+    }
+
+    /// The index of the step that it is about.
+    pub fn step(&self) -> Option<usize> {
+        self.order.1
     }
 
     pub(super) fn note(code: Code, at: At<'_>, evidence: Evidence, message: String) -> Self {

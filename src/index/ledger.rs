@@ -54,6 +54,7 @@ pub enum Item {
 
 /// The contract's counts. One that the records cannot give is `None`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Totals {
     pub prompts: Option<u64>,

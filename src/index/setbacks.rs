@@ -22,6 +22,7 @@ use crate::store::rows::{ByName, Columns, IndexRow};
     strum::EnumString,
     strum::IntoStaticStr,
 )]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum SetbackKind {

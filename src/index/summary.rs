@@ -16,6 +16,7 @@ use crate::run::{Run, Step, StepKind};
 use crate::store::{RunRow, SummaryRow, Tail, Writer};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub id: String,

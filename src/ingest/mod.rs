@@ -35,6 +35,7 @@ pub use outcomes::Outcomes;
 pub use reindex::{rebuild_indexes, with_current_indexes};
 pub use report::{Change, DamagedRecord, FileNote, Report};
 pub use settle::ORIGIN;
+pub use source::keeps_lines;
 
 use self::discover::Found;
 use self::source::Intake;

@@ -25,6 +25,11 @@ use crate::text::plural;
 const MADE_LINES: &str = "converted to UTF-8 lines";
 const SPLIT: &str = "split into items, one a line";
 
+/// Whether a record's number in a source with these transforms is its line in the file.
+pub fn keeps_lines(transforms: &[String]) -> bool {
+    !transforms.iter().any(|it| it == MADE_LINES || it == SPLIT)
+}
+
 /// Says what a file is instead. In a folder such a file is passed over, where any other error is a failure.
 #[derive(Debug)]
 pub(super) struct NoTrace(String);

@@ -119,6 +119,7 @@ impl About {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Active,
@@ -143,6 +144,7 @@ impl Status {
 
 /// The system prompt and tools from here on. A field that is not set keeps its earlier value.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Setup {
     pub system: Option<String>,
@@ -231,6 +233,7 @@ pub enum TurnEnd {
     Deserialize,
     clap::ValueEnum,
 )]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Category {
     #[default]
@@ -283,6 +286,7 @@ pub struct Label {
 
 /// The terminal pane that an event was recorded in.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase", default)]
 pub struct Origin {
     pub workspace_id: Option<String>,

@@ -4,6 +4,7 @@ use super::{Evidence, Json, Key};
 
 /// Who wrote a piece of the conversation, and as what.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Voice {
     /// What the user asked, or the task that a subagent was given.
@@ -75,6 +76,7 @@ impl Text {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Image {
     pub media_type: Option<String>,
@@ -83,6 +85,7 @@ pub struct Image {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     System,
@@ -103,6 +106,7 @@ impl Role {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(
     tag = "type",
     rename_all = "camelCase",
@@ -134,6 +138,7 @@ pub enum Part {
 
 /// A message as a model is sent it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Message {
     /// The record that it comes from, if it comes from one of its own.
     pub seq: Option<super::Seq>,
@@ -157,6 +162,7 @@ impl Message {
 
 /// A tool that the model was offered.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ToolSpec {
     pub name: String,
     pub description: Option<String>,
@@ -165,6 +171,7 @@ pub struct ToolSpec {
 
 /// What a model was sent.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Request {
     pub system: Option<String>,
     pub tools: Option<Vec<ToolSpec>>,
@@ -172,4 +179,26 @@ pub struct Request {
     pub evidence: Evidence,
     /// What the records cannot give, in words.
     pub missing: Vec<String>,
+}
+
+impl Request {
+    /// One that no record holds, put together from the transcript.
+    pub fn rebuilt(
+        system: Option<String>,
+        tools: Option<Vec<ToolSpec>>,
+        messages: Vec<Message>,
+    ) -> Self {
+        let missing = [
+            system.is_none().then_some("the system prompt"),
+            tools.is_none().then_some("the tool definitions"),
+            Some("whatever the agent added or trimmed without recording it"),
+        ];
+        Self {
+            system,
+            tools,
+            messages,
+            evidence: Evidence::Inferred,
+            missing: missing.into_iter().flatten().map(str::to_owned).collect(),
+        }
+    }
 }

@@ -40,6 +40,7 @@ pub type Seq = u64;
 
 /// How well the records support a claim. Later variants are weaker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Evidence {
     /// The fact is in the record.

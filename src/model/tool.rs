@@ -37,6 +37,7 @@ pub enum Action {
 
 /// What a call amounts to, with shell commands classed by what they run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum ToolKind {
     Read,

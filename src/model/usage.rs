@@ -7,6 +7,7 @@ use super::Key;
 
 /// Tokens paid for. `input` leaves out both cache counts, and `output` includes reasoning.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Usage {
     pub input: u64,
@@ -101,6 +102,7 @@ impl Billing {
 
 /// Why a request could not use what the one before it had cached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum MissCause {
     Expired,

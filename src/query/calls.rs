@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::params::{Limit, PricesArg, RunArgs};
 use super::{Library, Query};
-use crate::analysis::calls::{self, CallDetail, CallRow, RequestChanges};
+use crate::analysis::calls::{self, CallDetail, CallRow, FailedDetail, FailedRow, RequestChanges};
+use crate::run::{Run, Thread};
+use crate::text::plural;
 
 /// The model calls with their cost, their cache misses and the size of their context. With `number`, what that call was sent and answered.
 #[derive(clap::Args, Deserialize, JsonSchema)]
@@ -21,6 +23,10 @@ pub struct Calls {
     #[arg(long)]
     #[serde(default)]
     changes: bool,
+    /// The requests that failed, which are no model calls and are numbered apart
+    #[arg(long, conflicts_with_all = ["changes", "sort"])]
+    #[serde(default)]
+    failed: bool,
     /// The order of the calls
     #[arg(
         long,
@@ -59,6 +65,8 @@ pub enum Called {
     Detail(Box<CallDetail>),
     ChangesOfOne(Box<RequestChanges>),
     ChangesOfEach(Vec<RequestChanges>),
+    FailedRows(Vec<FailedRow>),
+    FailedDetail(Box<FailedDetail>),
 }
 
 impl Query for Calls {
@@ -67,6 +75,9 @@ impl Query for Calls {
     fn answer(&self, library: &Library) -> Result<Called> {
         let run = library.run(&self.run.run)?;
         let thread = self.run.thread(&run)?;
+        if self.failed {
+            return self.failed(library, &run, thread);
+        }
         let prices = self.prices.load(library)?;
         if let Some(number) = self.number {
             return Ok(if self.changes {
@@ -91,6 +102,12 @@ impl Query for Calls {
                 thread.scope
             ));
         }
+        if let failures @ 1.. = calls::failed(thread).len() {
+            library.hint(format!(
+                "--failed lists {}",
+                plural(failures, "failed request")
+            ));
+        }
         (self.limit.unwrap_or(Limit::ALL)).apply(&mut rows, "calls", library);
         Ok(if self.changes {
             let numbers = rows.iter().map(|row| row.number);
@@ -98,5 +115,24 @@ impl Query for Calls {
         } else {
             Called::Rows(rows)
         })
+    }
+}
+
+impl Calls {
+    fn failed(&self, library: &Library, run: &Run, thread: &Thread) -> Result<Called> {
+        if let Some(number) = self.number {
+            return Ok(Called::FailedDetail(
+                FailedDetail::of(run, thread, number)?.into(),
+            ));
+        }
+        let mut rows = calls::failed(thread);
+        if rows.is_empty() {
+            library.hint(format!(
+                "no failed requests are recorded in the scope `{}`",
+                thread.scope
+            ));
+        }
+        (self.limit.unwrap_or(Limit::ALL)).apply(&mut rows, "requests", library);
+        Ok(Called::FailedRows(rows))
     }
 }

@@ -26,6 +26,7 @@ pub mod stages;
 pub mod stats;
 pub mod summary;
 pub mod timeline;
+pub mod views;
 pub mod why;
 
 use anyhow::Result;

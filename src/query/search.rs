@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -5,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::params::{Limit, RunFilter, STORED_RUN};
 use super::{Library, Query};
 use crate::analysis::search::{self, Found, Hit, Kind, Options};
+use crate::index::Summary;
 use crate::model::Error;
+use crate::space::stored;
 
 #[derive(clap::Args, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -103,6 +107,41 @@ impl Query for Search {
             rows: hits,
             has_more,
         })
+    }
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct HitsByRun {
+    runs: Vec<RunHits>,
+    has_more: bool,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(JsonSchema))]
+struct RunHits {
+    run: Summary,
+    hits: Vec<Hit>,
+}
+
+impl Search {
+    /// The hits under the rows of their runs.
+    pub fn by_run(&self, library: &Library) -> Result<HitsByRun> {
+        let Hits { rows, has_more } = self.answer(library)?;
+        let mut hits = HashMap::<String, Vec<Hit>>::new();
+        for hit in rows {
+            hits.entry(hit.run.clone()).or_default().push(hit);
+        }
+        let (store, mut runs) = (library.store()?, Vec::new());
+        for listed in stored::newest_first(&store) {
+            let run = listed?.summary;
+            runs.extend(hits.remove(&run.id).map(|hits| RunHits { run, hits }));
+            if hits.is_empty() {
+                break;
+            }
+        }
+        Ok(HitsByRun { runs, has_more })
     }
 }
 

@@ -1,10 +1,13 @@
-use anyhow::{Result, ensure};
+use std::num::NonZeroUsize;
+
+use anyhow::{Context, Result, ensure};
 use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::params::{Limit, RunArgs, StopArgs};
 use super::stages::cursor_at;
 use super::{Library, Query};
+use crate::analysis::anchor::Hold;
 use crate::analysis::cursor::{Cursor, Move};
 use crate::analysis::inspector::{CursorView, Inspection, Tab, raw_record};
 use crate::analysis::notebook::{Cell, Detail, Notebook, StageRef};
@@ -43,7 +46,18 @@ pub struct Show {
     /// Put the cursor on the step that this record belongs to, and print it whole
     #[arg(long, value_name = "N", conflicts_with_all = ["from", "to", "turn"], help_heading = "The cursor")]
     seq: Option<Seq>,
-    /// Then move it; without --seq it starts at the first stop
+    /// Put the cursor on this stage, counted from 1, where a seq does not tell it from others
+    #[arg(long, value_name = "N", conflicts_with_all = ["from", "to", "turn", "seq"], help_heading = "The cursor")]
+    stage: Option<NonZeroUsize>,
+    /// And on this call of it, counted from 1
+    #[arg(
+        long,
+        value_name = "N",
+        requires = "stage",
+        help_heading = "The cursor"
+    )]
+    call: Option<NonZeroUsize>,
+    /// Then move it; without --seq or --stage it starts at the first stop
     #[arg(long = "move", value_name = "MOVES", value_delimiter = ',', conflicts_with_all = ["from", "to", "turn"], help_heading = "The cursor")]
     moves: Vec<Move>,
     /// Print this tab of the inspector as of the cursor; with no cursor, text covers the whole run
@@ -83,7 +97,7 @@ impl Query for Show {
             highest_seq: run.threads().iter().map(|it| it.head).max().unwrap_or(0),
         };
         stored::add_other_views(run.archive().store(), &mut shown.run)?;
-        let has_cursor = self.seq.is_some() || !self.moves.is_empty();
+        let has_cursor = self.seq.is_some() || self.stage.is_some() || !self.moves.is_empty();
         match self.tab {
             None if !has_cursor => shown.stages = self.stages(library, &notebook, thread)?,
             Some(tab) if !has_cursor && self.has_whole_tabs && !tab.is_of_one_step() => {
@@ -146,10 +160,11 @@ impl Show {
         shown: &mut Shown,
     ) -> Result<()> {
         let stops = self.stops.stops();
-        let start = self.seq.map_or_else(
-            || Ok(notebook.start(stops)),
-            |seq| cursor_at(notebook, thread, seq),
-        )?;
+        let start = match (self.seq, self.stage) {
+            (Some(seq), _) => cursor_at(notebook, thread, seq)?,
+            (_, Some(stage)) => numbered(notebook, stage, self.call)?,
+            _ => notebook.start(stops),
+        };
         let cursor = self.moves.iter().fold(start, |cursor, &movement| {
             notebook.moved(cursor, movement, stops)
         });
@@ -171,6 +186,24 @@ impl Show {
                 .unwrap_or_default();
             library.hint(format!("seq {seq} ({kind}) is no step, so this is the nearest; `value-at RUN raw --seq {seq}` prints that record"));
         }
+        let others = self
+            .seq
+            .filter(|_| self.moves.is_empty())
+            .map_or(&[][..], |seq| notebook.holders_at(thread, seq));
+        if let Some(other) = others
+            .iter()
+            .find(|it| it.hold == Hold::Starts && it.cursor != cursor)
+        {
+            let call = other
+                .cursor
+                .call
+                .map(|call| format!(" --call {}", call + 1));
+            library.hint(format!(
+                "other steps start at this seq too; the next is --stage {}{}",
+                other.cursor.stage + 1,
+                call.unwrap_or_default()
+            ));
+        }
         shown.tab = self
             .tab
             .map(|tab| notebook.inspect(cursor, tab, stops, self.limit.0))
@@ -178,4 +211,24 @@ impl Show {
         (shown.cursor, shown.stages) = (Some(place), vec![cell]);
         Ok(())
     }
+}
+
+/// The numbers are those of a cursor's label.
+fn numbered(
+    notebook: &Notebook,
+    stage: NonZeroUsize,
+    call: Option<NonZeroUsize>,
+) -> Result<Cursor> {
+    let at = notebook.stage(stage.get() - 1).with_context(|| {
+        let count = plural(notebook.stages().len(), "stage");
+        Error::not_found(format!("there is no stage {stage}; the run has {count}"))
+    })?;
+    ensure!(
+        call.is_none_or(|call| call.get() <= at.calls()),
+        Error::not_found(format!("stage {stage} has {}", plural(at.calls(), "call")))
+    );
+    Ok(Cursor {
+        stage: at.index,
+        call: call.map(|call| call.get() - 1),
+    })
 }

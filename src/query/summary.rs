@@ -53,14 +53,24 @@ impl Query for Summarise {
             no_repo: self.no_repo || matches!(library.access, Access::Pinned(_)),
             ..RepoArgs::default()
         };
-        if let Some(Err(error)) = choice
-            .repo(&run)?
-            .map(|repo| consult(library, &mut recap, &run, &repo))
-        {
-            library.warn(format!("the repository's commits are left out: {error:#}"));
-        }
+        add_commits(library, &mut recap, &run, &choice)?;
         Ok(Summarised { recap, run })
     }
+}
+
+pub(super) fn add_commits(
+    library: &Library,
+    recap: &mut Recap,
+    run: &Run,
+    choice: &RepoArgs,
+) -> Result<()> {
+    if let Some(Err(error)) = choice
+        .repo(run)?
+        .map(|repo| consult(library, recap, run, &repo))
+    {
+        library.warn(format!("the repository's commits are left out: {error:#}"));
+    }
+    Ok(())
 }
 
 fn consult(library: &Library, recap: &mut Recap, run: &Run, repo: &Repo) -> Result<()> {

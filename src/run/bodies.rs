@@ -358,18 +358,8 @@ impl Run {
     /// Without the messages that the context held at `base`.
     fn rebuilt_request(&self, thread: &Thread, call: &Call, base: Tip) -> Result<Request> {
         let Setup { system, tools, .. } = self.setup_at(thread, call.seq)?;
-        let missing = [
-            system.is_none().then_some("the system prompt"),
-            tools.is_none().then_some("the tool definitions"),
-            Some("whatever the agent added or trimmed without recording it"),
-        ];
-        Ok(Request {
-            system,
-            tools,
-            messages: self.messages(thread, &thread.context.entries_since(base, call.context))?,
-            evidence: Evidence::Inferred,
-            missing: missing.into_iter().flatten().map(str::to_owned).collect(),
-        })
+        let messages = self.messages(thread, &thread.context.entries_since(base, call.context))?;
+        Ok(Request::rebuilt(system, tools, messages))
     }
 
     /// What a model call answered.

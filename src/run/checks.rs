@@ -22,6 +22,7 @@ pub struct CheckRun<'a> {
 
 /// A row of the `checks` entity.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CheckRow {
     pub call_seq: Seq,

@@ -7,6 +7,7 @@ use crate::model::{Seq, ToolKind, ToolStatus, TurnEnd, Voice};
 use crate::shell::CheckStatus;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum StageKind {
     Prompt,

@@ -10,27 +10,25 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
-use clap::ValueEnum;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::watched::OpenRuns;
-use super::{Failure, blocking};
-use crate::analysis::timeline;
-use crate::export::{Exporter, Format, Privacy, Selection, Transcript};
+use super::{Failure, blocking, download};
 use crate::index::Summary;
 use crate::live::POLL;
-use crate::model::{Error, Key, Seq};
+use crate::model::{Error, Key};
 use crate::query::list::List;
-use crate::query::search::{Hits, Search};
+use crate::query::params::RepoArgs;
+use crate::query::search::{Hits, HitsByRun, Search};
+use crate::query::views::{Question, Viewer};
 use crate::query::{Endpoint, Library, Params, Query as _};
-use crate::web::page::{self, Question};
 
 const LIST_POLL: Duration = Duration::from_millis(400);
 /// A change to any of this many newest runs redraws the list.
 const WATCHED_RUNS: usize = 200;
 
-type Shared = State<Arc<OpenRuns>>;
+pub(super) type Shared = State<Arc<OpenRuns>>;
 type Pairs = Query<Vec<(String, String)>>;
 
 pub(super) fn routes(library: Library) -> Router {
@@ -38,7 +36,8 @@ pub(super) fn routes(library: Library) -> Router {
         .route("/api/runs", get(runs))
         .route("/api/search", get(search))
         .route("/api/runs/{id}/{view}", get(view))
-        .route("/api/export/{id}", get(export))
+        .route("/api/hits", get(hits))
+        .route("/api/export/{id}", get(download::run).post(download::rows))
         .route("/api/events", get(events))
         .route("/api/{endpoint}", get(ask))
         .with_state(Arc::new(OpenRuns::new(library)))
@@ -58,18 +57,36 @@ async fn ask(
     blocking(move || Ok(Json((endpoint.ask)(&open.library(), params(pairs))?))).await
 }
 
-/// The rows of `list`, each with whether it is still growing.
-async fn runs(State(open): Shared, pairs: Pairs) -> Result<Json<Vec<Value>>, Failure> {
+/// A row of `list`.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(super) struct ListedRun {
+    #[serde(flatten)]
+    summary: Summary,
+    live: bool,
+}
+
+async fn runs(State(open): Shared, pairs: Pairs) -> Result<Json<Vec<ListedRun>>, Failure> {
     blocking(move || {
-        let row = |summary: &Summary| {
-            let mut row = json!(summary);
-            row["live"] = summary.is_live().into();
-            row
+        let row = |summary: Summary| ListedRun {
+            live: summary.is_live(),
+            summary,
         };
         let runs = params(pairs)
             .read_known::<List>()?
             .answer(&open.library())?;
-        Ok(Json(runs.iter().map(row).collect()))
+        Ok(Json(runs.into_iter().map(row).collect()))
+    })
+    .await
+}
+
+async fn hits(State(open): Shared, pairs: Pairs) -> Result<Json<HitsByRun>, Failure> {
+    blocking(move || {
+        Ok(Json(
+            params(pairs)
+                .read_known::<Search>()?
+                .by_run(&open.library())?,
+        ))
     })
     .await
 }
@@ -90,78 +107,18 @@ async fn view(
     Path((id, view)): Path<(String, String)>,
     Query(question): Query<Question>,
 ) -> Result<Response, Failure> {
-    let json = blocking(move || Ok(page::answer(&*open.notebook(&id)?, &view, &question)?)).await?;
-    Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response())
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ExportQuery {
-    format: String,
-    scope: Option<String>,
-    /// These two are JSON arrays, since a type may hold any character.
-    categories: Option<String>,
-    types: Option<String>,
-    text: Option<String>,
-    origin: Option<String>,
-    window_ms: Option<u64>,
-    from: Option<Seq>,
-}
-
-async fn export(
-    State(open): Shared,
-    Path(id): Path<String>,
-    Query(query): Query<ExportQuery>,
-) -> Result<Response, Failure> {
-    blocking(move || {
-        let ExportQuery {
-            format: extension,
-            scope,
-            categories,
-            types,
-            text,
-            origin,
-            window_ms,
-            from,
-        } = query;
-        let format = Format::from_str(&extension, false)
-            .map_err(|_| Error::invalid("there is no such format"))?;
-        let (categories, types) = (
-            serde_json::from_str(categories.as_deref().unwrap_or("[]")).map_err(Error::invalid)?,
-            serde_json::from_str(types.as_deref().unwrap_or("[]")).map_err(Error::invalid)?,
-        );
-        let filter = timeline::Filter {
-            categories,
-            types,
-            text,
-            origin,
-            window_ms,
-            from,
-            ..timeline::Filter::default()
+    let json = blocking(move || {
+        let (notebook, is_growing) = open.now(&id)?;
+        let viewer = Viewer {
+            library: &open.library(),
+            notebook: &notebook,
+            repo: &RepoArgs::default(),
+            is_growing,
         };
-        let run = Arc::clone(open.notebook(&id)?.run());
-        let selection = Selection::of(
-            &run,
-            scope
-                .map(|scope| run.thread_named(Some(&scope)))
-                .transpose()?,
-            &filter,
-        )?;
-        let (name, mut privacy, mut bytes) = (
-            format!("attachment; filename=\"{}.{extension}\"", run.id()),
-            Privacy::new(Some(open.library().redactor()?), false),
-            Vec::new(),
-        );
-        if format == Format::Html {
-            bytes = page::offline(run, &selection, &mut privacy)?.into_bytes();
-        } else {
-            let mut exporter = Exporter::new(format, &mut bytes, false)?;
-            exporter.add(&Transcript::of(&run, &selection, &mut privacy)?)?;
-            exporter.finish()?;
-        }
-        Ok(([(header::CONTENT_DISPOSITION, name)], bytes).into_response())
+        Ok(viewer.answer(&view, &question)?)
     })
-    .await
+    .await?;
+    Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response())
 }
 
 #[derive(Deserialize)]

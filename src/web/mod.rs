@@ -1,6 +1,7 @@
 //! The HTTP server behind the page, and the receiver of OTLP.
 
 mod api;
+mod download;
 mod guard;
 mod otlp;
 pub mod page;

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -10,6 +11,8 @@ use crate::live::Follower;
 use crate::query::Library;
 
 const OPEN_RUNS: usize = 4;
+/// For this long after it grew, a run is live whatever its times say.
+const GROWING: Duration = Duration::from_secs(120);
 
 pub(super) struct OpenRuns {
     library: Library,
@@ -20,6 +23,7 @@ pub(super) struct OpenRuns {
 struct Watched {
     follower: Follower,
     notebook: Arc<Notebook>,
+    grew_at: Option<Instant>,
 }
 
 impl OpenRuns {
@@ -37,14 +41,21 @@ impl OpenRuns {
 
     /// The run as it is now.
     pub(super) fn notebook(&self, id: &str) -> Result<Arc<Notebook>> {
+        Ok(self.now(id)?.0)
+    }
+
+    /// Also says whether it is growing.
+    pub(super) fn now(&self, id: &str) -> Result<(Arc<Notebook>, bool)> {
         let watched = self.watched(id)?;
         let mut watched = watched.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(grown) = watched.follower.poll()? {
             let old = std::mem::replace(&mut watched.notebook, Arc::new(Notebook::new(grown)?));
+            watched.grew_at = Some(Instant::now());
             // Freeing a long run takes long enough to hold up the page. Without a thread, it is freed here.
             drop(std::thread::Builder::new().spawn(move || drop(old)));
         }
-        Ok(Arc::clone(&watched.notebook))
+        let is_growing = watched.grew_at.is_some_and(|at| at.elapsed() < GROWING);
+        Ok((Arc::clone(&watched.notebook), is_growing))
     }
 
     fn watched(&self, id: &str) -> Result<Arc<Mutex<Watched>>> {
@@ -62,6 +73,7 @@ impl OpenRuns {
                 let watched = Watched {
                     follower: Follower::of(&run),
                     notebook: Arc::new(Notebook::new(run)?),
+                    grew_at: None,
                 };
                 (id, Arc::new(Mutex::new(watched)))
             }

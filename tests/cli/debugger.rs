@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{Machine, bad_run, column, good_run, json_lines, sample};
+use crate::support::{Machine, bad_run, column, good_run, json_lines, repository_file, sample};
 use crate::trace::Trace;
 
 #[test]
@@ -262,5 +262,55 @@ fn blame_names_the_step_that_wrote_each_line() {
     assert_eq!(
         (&lines[1]["seq"], &lines[1]["tool"]),
         (&json!(45), &json!("Edit"))
+    );
+}
+
+#[test]
+fn a_stage_and_a_call_are_selected_by_the_numbers_in_their_label() {
+    let (machine, run) = (Machine::new(), bad_run());
+    let label = |flags: &[&str]| {
+        machine.json(&[&["show", &run], flags].concat())["cursor"]["label"].clone()
+    };
+    assert_eq!(label(&["--stage", "3"]), "Stage 3 of 12, Explore, seq 10");
+    assert_eq!(
+        label(&["--stage", "3", "--call", "1"]),
+        label(&["--seq", "10"])
+    );
+    assert!(
+        machine
+            .error(&["show", &run, "--stage", "13"])
+            .contains("the run has 12 stages")
+    );
+    assert!(
+        machine
+            .error(&["show", &run, "--stage", "3", "--call", "10"])
+            .contains("stage 3 has 9 calls")
+    );
+}
+
+#[test]
+fn a_failed_request_is_listed_apart_from_the_calls_and_can_be_read() {
+    let (machine, run) = (
+        Machine::new(),
+        repository_file("tests/cli/pling-failed.json"),
+    );
+    assert_eq!(column(&machine.json(&["calls", &run]), "seq"), [1]);
+    assert_eq!(
+        machine.json(&["calls", &run, "--failed"]),
+        json!([{ "number": 1, "scope": "space", "seq": 2, "time": null, "afterCall": 1, "status": null, "message": "Overloaded" }])
+    );
+    let sent = machine.ok(&["calls", &run, "1", "--failed"]);
+    for text in [
+        "Overloaded",
+        "The late prompt",
+        "late_tool",
+        "in the basket",
+    ] {
+        assert!(sent.contains(text), "{sent}");
+    }
+    assert!(
+        machine
+            .error(&["calls", &run, "2", "--failed"])
+            .contains("1 failed request recorded")
     );
 }

@@ -10,6 +10,7 @@ use crate::model::{Evidence, Json, Key, Message, Request, Scope, Seq, ToolSpec};
 use crate::run::{Run, Thread};
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct RequestChanges {
     pub number: usize,

@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result};
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 
 use super::CallRow;
@@ -12,6 +12,7 @@ use crate::run::{Call, Run, Thread};
 use crate::text::plural;
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CallDetail {
     #[serde(flatten)]
@@ -28,6 +29,7 @@ pub struct CallDetail {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Share {
     pub what: String,
     pub count: usize,
@@ -48,44 +50,82 @@ pub(super) fn numbered(thread: &Thread, number: usize) -> Result<&Call> {
 impl CallDetail {
     /// `number` counts from 1.
     pub fn of(run: &Run, thread: &Thread, number: usize, prices: &Prices) -> Result<Self> {
-        Self::each(run, thread, [number], prices)?
-            .next()
-            .context("there is no such call")?
+        let call = numbered(thread, number)?;
+        let row = super::rows(run, thread, prices)?
+            .into_iter()
+            .nth(number - 1);
+        let request = run.request(thread, call, run.request_log(thread)?.as_deref())?;
+        Self::with(run, thread, row.context("the call has no row")?, request)
     }
 
-    pub fn each(
+    /// Visits every call without reading the conversation again for each. Its request has only the messages
+    /// after those that it shares with the one before, and comes with the count of them all.
+    pub fn in_turn(
         run: &Run,
         thread: &Thread,
-        numbers: impl IntoIterator<Item = usize>,
         prices: &Prices,
-    ) -> Result<impl Iterator<Item = Result<Self>>> {
-        let (rows, log) = (super::rows(run, thread, prices)?, run.request_log(thread)?);
-        let context_window = thread.about.context_window.filter(|&size| size > 0);
-        Ok(numbers.into_iter().map(move |number| {
-            let call = numbered(thread, number)?;
-            let row = rows.get(number - 1).context("the call has no row")?.clone();
-            let request = run.request(thread, call, log.as_deref())?;
-            Ok(Self {
-                window_share: row
-                    .context
-                    .zip(context_window)
-                    .map(|(used, size)| used as f64 / size as f64),
-                context_window,
+        mut visit: impl FnMut(Self, usize) -> Result<()>,
+    ) -> Result<()> {
+        let (log, mut messages) = (run.request_log(thread)?, Vec::new());
+        for (row, call) in super::rows(run, thread, prices)?
+            .into_iter()
+            .zip(&thread.calls)
+        {
+            let (replaced, mut request) = match thread.call(row.number - 1) {
+                Some(earlier) => {
+                    let [before, request] =
+                        run.request_pair(thread, [earlier, call], log.as_deref())?;
+                    (before.messages, request)
+                }
+                None => (Vec::new(), run.request(thread, call, log.as_deref())?),
+            };
+            let alike = replaced
+                .iter()
+                .zip(&request.messages)
+                .take_while(|(a, b)| a == b)
+                .count();
+            messages.truncate(messages.len().saturating_sub(replaced.len()));
+            let shared = messages.len() + alike;
+            messages.append(&mut request.messages);
+            let mut detail = Self::with(
+                run,
+                thread,
                 row,
-                composition: composition(&request),
-                request,
-                response: run.response(thread, call)?,
-                inactive_tools: run.setup_at(thread, call.seq)?.inactive_tools,
-            })
-        }))
+                Request {
+                    messages,
+                    ..request
+                },
+            )?;
+            messages = std::mem::take(&mut detail.request.messages);
+            detail.request.messages = messages[shared..].to_vec();
+            visit(detail, messages.len())?;
+        }
+        Ok(())
+    }
+
+    fn with(run: &Run, thread: &Thread, row: CallRow, request: Request) -> Result<Self> {
+        let call = numbered(thread, row.number)?;
+        let context_window = thread.about.context_window.filter(|&size| size > 0);
+        Ok(Self {
+            window_share: row
+                .context
+                .zip(context_window)
+                .map(|(used, size)| used as f64 / size as f64),
+            context_window,
+            row,
+            composition: composition(&request),
+            request,
+            response: run.response(thread, call)?,
+            inactive_tools: run.setup_at(thread, call.seq)?.inactive_tools,
+        })
     }
 }
 
-fn composition(request: &Request) -> Vec<Share> {
-    let mut sizes: IndexMap<String, (usize, usize)> = IndexMap::new();
-    let mut add = |what: &str, bytes: usize| {
-        let (count, sum) = sizes.entry(what.to_owned()).or_default();
-        (*count, *sum) = (*count + 1, *sum + bytes);
+pub(super) fn composition(request: &Request) -> Vec<Share> {
+    let mut sizes = IndexMap::<String, (usize, usize), FxBuildHasher>::default();
+    let mut add = |what: &str, bytes: usize| match sizes.get_mut(what) {
+        Some((count, sum)) => (*count, *sum) = (*count + 1, *sum + bytes),
+        None => drop(sizes.insert(what.to_owned(), (1, bytes))),
     };
     if let Some(system) = &request.system {
         add("system prompt", system.len());
@@ -103,13 +143,12 @@ fn composition(request: &Request) -> Vec<Share> {
         for part in &message.parts {
             let what = match (part, message.role) {
                 (Part::ToolCall { id, name, .. }, _) => {
-                    tool_names.insert(id, name);
+                    tool_names.insert(id, ["results of ", name].concat());
                     "tool arguments"
                 }
-                (Part::ToolResult { id, .. }, _) => match tool_names.get(id) {
-                    Some(name) => &format!("results of {name}"),
-                    None => "tool results",
-                },
+                (Part::ToolResult { id, .. }, _) => {
+                    tool_names.get(id).map_or("tool results", String::as_str)
+                }
                 (Part::Reasoning { .. }, _) => "reasoning",
                 // An image's bytes say nothing of its tokens.
                 (Part::Image(_), _) => "images (not measured)",

@@ -2,17 +2,20 @@
 
 mod changes;
 mod detail;
+mod failed;
 
 use anyhow::Result;
 use serde::Serialize;
 
 pub use self::changes::RequestChanges;
-pub use self::detail::CallDetail;
+pub use self::detail::{CallDetail, Share};
+pub use self::failed::{FailedDetail, FailedRow, failed};
 use super::cost::{self, CacheMiss, Prices};
 use crate::model::{Fact, Scope, Seq, Time, Usage};
 use crate::run::{Call, Run, Thread};
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CallRow {
     /// From 1, as in `call:N`.
@@ -37,10 +40,13 @@ pub struct CallRow {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Addition {
     pub seq: Seq,
     pub what: String,
     pub bytes: u64,
+    #[serde(skip)]
+    pub step: usize,
 }
 
 pub fn rows(run: &Run, thread: &Thread, prices: &Prices) -> Result<Vec<CallRow>> {
@@ -97,7 +103,7 @@ fn estimate(run: &Run, thread: &Thread, call: &Call) -> Result<Option<u64>> {
 /// One for each call.
 fn largest_additions(thread: &Thread) -> Vec<Option<Addition>> {
     let mut largest: Vec<Option<Addition>> = vec![None; thread.calls.len()];
-    for step in &thread.steps {
+    for (index, step) in thread.steps.iter().enumerate() {
         let mut offer = |seq: Seq, bytes: u64, what: &dyn Fn() -> String| {
             let by_seq = thread.calls.partition_point(|call| call.seq < seq);
             let first_to_see = by_seq.max(step.call.map_or(0, |own| own + 1));
@@ -105,7 +111,12 @@ fn largest_additions(thread: &Thread) -> Vec<Option<Addition>> {
                 && slot.as_ref().map_or(0, |held| held.bytes) < bytes
             {
                 let what = what();
-                *slot = Some(Addition { seq, what, bytes });
+                *slot = Some(Addition {
+                    seq,
+                    what,
+                    bytes,
+                    step: index,
+                });
             }
         };
         let title = || super::notebook::step_title(step);

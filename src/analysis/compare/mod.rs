@@ -43,6 +43,7 @@ pub enum Basis {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Comparison {
     pub same: bool,
@@ -58,6 +59,7 @@ pub struct Comparison {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Side {
     pub run: String,
     pub steps: usize,
@@ -66,6 +68,7 @@ pub struct Side {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Change {
     /// `added`, `removed` or `changed`, going from A to B.
     pub change: &'static str,
@@ -77,6 +80,7 @@ pub struct Change {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ComparedStep {
     pub scope: Scope,
     pub seq: Seq,
@@ -86,6 +90,7 @@ pub struct ComparedStep {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct FileChange {
     pub path: String,

@@ -14,6 +14,7 @@ const USUAL_LIFE_MS: u64 = 5 * 60_000;
 const LONG_LIFE_MS: u64 = 60 * 60_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CacheMiss {
     pub tokens: u64,
     /// What they cost beyond reading them from the cache, at list prices.

@@ -9,6 +9,7 @@ use crate::run::{Step, Thread};
 use crate::text::plural;
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Claim {
     pub evidence: Evidence,
     pub seq: Seq,

@@ -1,13 +1,16 @@
 //! The inspector's tabs: the run as it stood at the cursor. Nothing after the cursor is in any of them.
 
+mod entries;
 mod evidence;
 mod files;
+mod horizon;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::entries::TabEntry;
 pub use self::evidence::Claim;
 pub use self::files::{Artifact, FileRow};
 use super::cursor::{Cursor, Move, Stops};
@@ -17,6 +20,7 @@ use crate::run::{Position, Run, StageKind, Step, Thread, raw_value};
 use crate::text::noise;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ValueEnum)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Tab {
     /// The diffs since the prior stop
@@ -69,6 +73,7 @@ impl Tab {
 
 /// Where a cursor is.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CursorView {
     #[serde(flatten)]
@@ -83,6 +88,7 @@ pub struct CursorView {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Inspection {
     #[serde(flatten)]
     pub panel: Panel,
@@ -92,6 +98,7 @@ pub struct Inspection {
 
 /// Items are oldest first.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "tab", content = "items", rename_all = "lowercase")]
 pub enum Panel {
     Changes(Vec<FileDiff>),
@@ -106,6 +113,7 @@ pub enum Panel {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CommandRow {
     pub scope: Scope,
@@ -122,12 +130,14 @@ pub struct CommandRow {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct RawRecord {
     pub seq: Seq,
     pub time: Option<Time>,
     #[serde(rename = "type")]
     pub kind: String,
     /// `direction`, `method`, `id`, `traceId`, `spanId` and `parentSpanId`, where the record has them.
+    #[cfg_attr(test, schemars(with = "std::collections::BTreeMap<String, String>"))]
     pub details: indexmap::IndexMap<&'static str, String>,
     pub record: Value,
 }

@@ -21,6 +21,7 @@ pub enum Detail {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Cell {
     #[serde(flatten)]
     pub heading: Heading,
@@ -30,6 +31,7 @@ pub struct Cell {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct StepView {
     pub seq: Seq,
     pub time: Option<Time>,
@@ -46,6 +48,7 @@ pub struct StepView {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Note {
     pub seq: Seq,
     pub voice: Voice,
@@ -53,6 +56,7 @@ pub struct Note {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CallView {
     /// `None`, like `name` and `kind`, for a result whose call was not recorded.

@@ -9,6 +9,7 @@ use crate::model::{Action, Evidence, FileChange, FileOp, Scope, Seq, ToolKind};
 use crate::run::{Effect, FileState, Moment, MomentKind, Run, Step, Thread, Touch};
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct FileDiff {
     pub path: String,
     pub scope: Scope,

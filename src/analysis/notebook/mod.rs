@@ -4,7 +4,7 @@ mod cell;
 mod changes;
 mod verdict;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context as _, Result};
 use serde::Serialize;
@@ -12,6 +12,7 @@ use serde::Serialize;
 pub use self::cell::{Cell, Detail, Note, StepView};
 pub use self::changes::{FileDiff, file_diffs};
 pub(super) use self::changes::{applied, ends};
+use super::anchor::Anchors;
 use super::cursor::{Cursor, Stop, Stops};
 use crate::findings::{self, Finding};
 use crate::index::Summary;
@@ -29,10 +30,12 @@ pub struct Notebook {
     /// For each stage, the conditions that it meets.
     stops: Vec<Stops>,
     findings: Vec<Finding>,
+    anchors: OnceLock<Anchors>,
 }
 
 /// What can be said of a stage without reading any long text.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Heading {
     /// Its place in the notebook, from 0.
@@ -59,6 +62,7 @@ pub struct Heading {
 
 /// How a call came out; for one that ran checks, how they did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum CallStatus {
     Ok,
@@ -238,6 +242,7 @@ impl Notebook {
         let mut notebook = Self {
             stages: run.stages(),
             stops: Vec::new(),
+            anchors: OnceLock::new(),
             findings: findings::of(&run)?,
             run,
         };
@@ -276,7 +281,11 @@ impl Notebook {
         })
     }
 
-    pub(super) fn existing(&self, index: usize) -> Result<StageRef<'_>> {
+    pub(super) fn anchors(&self) -> &Anchors {
+        self.anchors.get_or_init(|| Anchors::of(self))
+    }
+
+    pub fn existing(&self, index: usize) -> Result<StageRef<'_>> {
         let count = plural(self.stages.len(), "stage");
         (self.stage(index)).with_context(|| {
             Error::not_found(format!("there is no stage {index}; the run has {count}"))

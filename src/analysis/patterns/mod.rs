@@ -18,6 +18,7 @@ use crate::store::Store;
 const EXAMPLES: usize = 3;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Pattern {
     pub kind: SetbackKind,
     pub title: String,
@@ -32,6 +33,7 @@ pub struct Pattern {
 
 /// In how many of the runs that failed it came up, and in how many of those that passed.
 #[derive(Clone, Copy, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Outcomes {
     pub failed: usize,
@@ -58,6 +60,7 @@ fn judged<'a>(runs: impl Iterator<Item = &'a Listed> + Clone) -> [usize; 2] {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Example {
     pub run: String,
     pub scope: Scope,

@@ -1,6 +1,7 @@
 //! Finding text in runs. Only the chunks whose filters let the query through are decoded.
 
 mod query;
+mod steps;
 
 use std::collections::HashSet;
 
@@ -21,6 +22,7 @@ use crate::store::Store;
 const BATCH: usize = 64;
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Hit {
     pub run: String,
     pub scope: Scope,
@@ -29,6 +31,9 @@ pub struct Hit {
     pub kind: Kind,
     #[serde(flatten)]
     pub excerpt: Excerpt,
+    /// Of its text or its call.
+    #[serde(skip)]
+    id: Option<Key>,
 }
 
 #[derive(Default)]
@@ -261,6 +266,7 @@ fn hits(run: &str, sightings: Vec<Sighting>, query: &Query) -> Vec<Hit> {
             time,
             kind,
             excerpt,
+            id,
         }));
     }
     if hits.iter().any(|hit| !hit.scope.is_main()) && hits.iter().all(|hit| hit.time.is_some()) {

@@ -80,6 +80,7 @@ pub struct Query {
 
 /// A line with a match.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Excerpt {
     /// In its text, from 1.
     pub line: usize,

@@ -44,6 +44,7 @@ pub enum By {
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Figures {
     pub runs: usize,
@@ -62,6 +63,7 @@ pub struct Figures {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Group {
     /// `None` for what the records do not attribute.
     pub key: Option<String>,
@@ -70,6 +72,7 @@ pub struct Group {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Stats {
     #[serde(flatten)]

@@ -11,6 +11,7 @@ use crate::shell::{Check, CheckStatus};
 const MAX_RIVALS: usize = 200;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CheckOutcome {
     pub scope: Scope,

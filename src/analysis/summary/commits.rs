@@ -12,6 +12,7 @@ use crate::shell::{self, Published};
 const TELLING: [&str; 5] = ["git", "gh", "glab", "tea", "…"];
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Commit {
     pub scope: Scope,
     /// Of the call that made it, or else of the last step before it.
@@ -27,6 +28,7 @@ pub struct Commit {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct PullRequest {
     pub scope: Scope,
     pub seq: Seq,

@@ -11,6 +11,7 @@ use crate::model::{Scope, Seq, path};
 use crate::run::{Effect, Run, Thread, Touch};
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ChangedFile {
     pub path: String,
     /// Of all its changes together.

@@ -29,6 +29,7 @@ use crate::space::stored;
 const DEAREST_TURNS: usize = 3;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Recap {
     pub run: Summary,
@@ -44,6 +45,7 @@ pub struct Recap {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Bill {
     /// In US dollars; `None` if that of any model call is unknown.

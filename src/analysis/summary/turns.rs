@@ -19,6 +19,7 @@ const TITLE_CHARS: usize = 200;
 
 /// A prompt, and all that was done until the next, by subagents too.
 #[derive(Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Turn {
     /// From 1, as `show --turn` counts. What came before any prompt is turn 0.
@@ -31,6 +32,7 @@ pub struct Turn {
     pub tool_calls: usize,
     pub failed_tool_calls: usize,
     /// Those of the summary that it changed.
+    #[cfg_attr(test, schemars(with = "Vec<String>"))]
     pub files: IndexSet<String>,
     pub problems: usize,
     pub interrupted: bool,

@@ -22,6 +22,7 @@ use crate::text::{one_line, shell_quote};
 const COMMAND_CHARS: usize = 160;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum CheckKind {
     Test,
@@ -42,6 +43,7 @@ impl CheckKind {
 
 /// Of several checks, the greatest status speaks for all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum CheckStatus {
     /// It ran no test.

@@ -1,9 +1,9 @@
 //! What a model call was sent, and what changed in that.
 
 use super::{Extent, diff, indented, text};
-use crate::analysis::calls::{CallDetail, CallRow, RequestChanges};
+use crate::analysis::calls::{CallDetail, CallRow, FailedDetail, RequestChanges, Share};
 use crate::analysis::cost::CacheMiss;
-use crate::model::{Evidence, Message, MissCause, Part, ToolSpec};
+use crate::model::{Evidence, Message, MissCause, Part, Request, ToolSpec};
 use crate::term::styled::{Line, Tone};
 use crate::text::{human, one_line, plural};
 
@@ -80,13 +80,6 @@ fn miss(miss: &CacheMiss) -> String {
 
 pub fn detail(call: &CallDetail, is_full: bool) -> Vec<Line> {
     let (row, request) = (&call.row, &call.request);
-    let field = |name: &str, value: Option<String>| {
-        let start = Line::of(Tone::Strong, format!("{name:10}")).margin();
-        value.map_or_else(
-            || start.clone().and(Tone::Dim, human::NOT_RECORDED),
-            |value| start.clone().and(Tone::Plain, value),
-        )
-    };
     let window = call.window_share.zip(call.context_window).map_or_else(
         || "; the size of the window is not recorded".to_owned(),
         |(share, size)| {
@@ -122,16 +115,77 @@ pub fn detail(call: &CallDetail, is_full: bool) -> Vec<Line> {
             .iter()
             .map(|it| field("Cache", Some(format!("missed {}", miss(it))))),
     );
+    lines.extend(sent(
+        request,
+        &call.composition,
+        call.inactive_tools.as_deref(),
+        is_full,
+    ));
+    let reason = row
+        .stop_reason
+        .as_ref()
+        .map(|reason| format!(" ({reason})"))
+        .unwrap_or_default();
+    lines.extend(section(
+        format!("Response{reason}"),
+        Some(
+            call.response
+                .iter()
+                .flat_map(|it| part(it, extent(is_full, 20)))
+                .collect(),
+        ),
+    ));
+    lines
+}
+
+pub fn failure(failure: &FailedDetail, is_full: bool) -> Vec<Line> {
+    let (row, request) = (&failure.row, &failure.request);
+    let mut lines = vec![
+        field(
+            "Request",
+            Some(format!(
+                "{} at {}, which failed",
+                row.number,
+                row.scope.place(row.seq)
+            )),
+        ),
+        field("Error", Some(row.message.clone())),
+        field("Status", row.status.map(|status| status.to_string())),
+        field("Evidence", Some(basis(request.evidence).to_owned())),
+    ];
+    lines.extend(sent(request, &failure.composition, None, is_full));
+    lines
+}
+
+fn field(name: &str, value: Option<String>) -> Line {
+    let start = Line::of(Tone::Strong, format!("{name:10}")).margin();
+    match value {
+        Some(value) => start.and(Tone::Plain, value),
+        None => start.and(Tone::Dim, human::NOT_RECORDED),
+    }
+}
+
+fn section(title: String, body: Option<Vec<Line>>) -> Vec<Line> {
+    let body = body.unwrap_or_else(|| vec![Line::of(Tone::Dim, human::NOT_RECORDED)]);
+    [
+        vec![Line::default(), Line::of(Tone::Strong, title)],
+        inset(body),
+    ]
+    .concat()
+}
+
+fn sent(
+    request: &Request,
+    composition: &[Share],
+    inactive: Option<&[ToolSpec]>,
+    is_full: bool,
+) -> Vec<Line> {
+    let mut lines = Vec::new();
     lines.extend(
         (!request.missing.is_empty()).then(|| field("Missing", Some(request.missing.join("; ")))),
     );
-    let mut section = |title: String, body: Option<Vec<Line>>| {
-        lines.extend([Line::default(), Line::of(Tone::Strong, title)]);
-        lines.extend(inset(
-            body.unwrap_or_else(|| vec![Line::of(Tone::Dim, human::NOT_RECORDED)]),
-        ));
-    };
-    let shares = call.composition.iter().map(|part| {
+    let mut section = |title, body| lines.extend(section(title, body));
+    let shares = composition.iter().map(|part| {
         Line::of(Tone::Accent, human::bar(part.share, 10))
             .and(
                 Tone::Plain,
@@ -159,11 +213,7 @@ pub fn detail(call: &CallDetail, is_full: bool) -> Vec<Line> {
             .as_ref()
             .map(|offered| tools(offered, is_full)),
     );
-    if let Some(inactive) = call
-        .inactive_tools
-        .as_ref()
-        .filter(|tools| !tools.is_empty())
-    {
+    if let Some(inactive) = inactive.filter(|tools| !tools.is_empty()) {
         section(
             "Tools not offered".to_owned(),
             Some(tools(inactive, is_full)),
@@ -176,20 +226,6 @@ pub fn detail(call: &CallDetail, is_full: bool) -> Vec<Line> {
     section(
         plural(request.messages.len(), "message"),
         Some(messages.collect()),
-    );
-    let reason = row
-        .stop_reason
-        .as_ref()
-        .map(|reason| format!(" ({reason})"))
-        .unwrap_or_default();
-    section(
-        format!("Response{reason}"),
-        Some(
-            call.response
-                .iter()
-                .flat_map(|it| part(it, extent(is_full, 20)))
-                .collect(),
-        ),
     );
     lines
 }

@@ -1,0 +1,64 @@
+// When the page is drawn: at most once a frame, and not between the two halves of a click.
+
+/** A press that opens a menu may never be seen to end. */
+const LONGEST_PRESS_MS = 1000;
+
+const frame = { draw: () => {}, isDue: false, isPressed: false, releaseTimer: 0 };
+
+export const narrowScreen = matchMedia("(max-width: 900px)");
+
+/** @param {() => void} draw */
+export function startDrawing(draw) {
+  frame.draw = draw;
+  addEventListener("pointerdown", () => {
+    frame.isPressed = true;
+    releaseAfter(LONGEST_PRESS_MS);
+  });
+  for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => releaseAfter(0));
+  addEventListener("resize", redraw);
+  draw();
+}
+
+/** @param {number} ms */
+function releaseAfter(ms) {
+  clearTimeout(frame.releaseTimer);
+  frame.releaseTimer = setTimeout(() => {
+    frame.isPressed = false;
+    redraw();
+  }, ms);
+}
+
+/** Nothing may move under the pointer meanwhile. */
+export function isPressed() {
+  return frame.isPressed;
+}
+
+export function redraw() {
+  if (frame.isDue) return;
+  frame.isDue = true;
+  requestAnimationFrame(() => {
+    frame.isDue = false;
+    frame.draw();
+  });
+}
+
+/** For a change that the user did not make. */
+export function redrawUnlessPressed() {
+  if (!frame.isPressed) redraw();
+}
+
+/**
+ * Keeps the last result, for work that is too slow to do at each frame.
+ * @template {unknown[]} A
+ * @template R
+ * @param {(...inputs: A) => R} compute
+ * @returns {(...inputs: A) => R}
+ */
+export function remembered(compute) {
+  /** @type {{ inputs: A, result: R } | undefined} */
+  let last;
+  return (...inputs) => {
+    if (!last || last.inputs.some((input, at) => input !== inputs[at])) last = { inputs, result: compute(...inputs) };
+    return last.result;
+  };
+}

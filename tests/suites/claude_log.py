@@ -77,7 +77,7 @@ def crowded(machine):
     haystack = "".join(f"line {number}\n" for number in range(300)) + "the quince is here\n"
     log.calls(grep("first", "nothing"), grep("second", haystack), write("src/fruit.txt", "apple\npear\nplum\n"))
     log.calls(*(edit("src/fruit.txt", old, new) for old, new in (("apple", "kiwi"), ("pear", "fig"), ("plum", "lime"))))
-    log.calls(bash("ls"), bash("npm test", "Exit code 1\nnot ok 1 - fruit\n# fail 1"))
+    log.calls(bash("echo hi"), bash("npm test", "Exit code 1\nnot ok 1 - fruit\n# fail 1"))
     log.delegate(lambda inner: (inner.calls(bash("echo inner")), inner.reply("Nothing there")))
     log.reply("It is renamed.")
     return log.path

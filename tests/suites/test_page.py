@@ -147,7 +147,7 @@ def test_a_file_is_as_of_the_cursor_also_inside_a_record(machine, page, visit):
 
 
 def test_an_export_has_a_repositorys_files_only_if_asked(machine, page):
-    folder = machine.write("shop/notes.txt", "never read\nold line\n").parent
+    folder = machine.write("shop/notes.txt", "unseen by the run\nold line\n").parent
     machine.env |= {"GIT_AUTHOR_DATE": "2026-01-01T00:00Z", "GIT_COMMITTER_DATE": "2026-01-01T00:00Z"}
     for words in (["init"], ["add", "."], ["-c", "user.name=a", "-c", "user.email=a@b", "commit", "-m", "Start"]):
         machine.run("git", "-C", folder, *words)
@@ -157,9 +157,9 @@ def test_an_export_has_a_repositorys_files_only_if_asked(machine, page):
     log.path.write_text(log.path.read_text().replace('"/shop', f'"{folder}'))
     for how, flags in (("served", []), ("exported", ["--repo", folder])):
         page.goto(address(machine, how, log.path, *flags) + "&seq=2&file=notes.txt")
-        expect(page.locator(".blame pre")).to_have_text(["never read", "new line"])
+        expect(page.locator(".blame pre")).to_have_text(["unseen by the run", "new line"])
         expect(page.locator(".inspector")).to_contain_text("from commit")
-    assert "never read" not in machine.run("agentdbg", "export", log.path, "--format", "html")
+    assert "unseen by the run" not in machine.run("agentdbg", "export", log.path, "--format", "html")
 
 
 def test_a_search_opens_its_match_marked_and_unfolded(machine, page, visit):

@@ -1,31 +1,24 @@
 // When the page is drawn: at most once a frame, and not between the two halves of a click.
 
-/** A press that opens a menu may never be seen to end. */
-const LONGEST_PRESS_MS = 1000;
-
-const frame = { draw: () => {}, isDue: false, isPressed: false, releaseTimer: 0 };
+const frame = { draw: () => {}, isDue: false, isPressed: false };
 
 export const narrowScreen = matchMedia("(max-width: 900px)");
 
 /** @param {() => void} draw */
 export function startDrawing(draw) {
   frame.draw = draw;
-  addEventListener("pointerdown", () => {
-    frame.isPressed = true;
-    releaseAfter(LONGEST_PRESS_MS);
+  // A press that opens a menu is never seen to end.
+  addEventListener("pointerdown", ({ button, target }) => {
+    frame.isPressed = button === 0 && !(target instanceof HTMLSelectElement);
   });
-  for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => releaseAfter(0));
+  for (const type of ["pointerup", "pointercancel", "blur"]) addEventListener(type, release);
   addEventListener("resize", redraw);
   draw();
 }
 
-/** @param {number} ms */
-function releaseAfter(ms) {
-  clearTimeout(frame.releaseTimer);
-  frame.releaseTimer = setTimeout(() => {
-    frame.isPressed = false;
-    redraw();
-  }, ms);
+function release() {
+  frame.isPressed = false;
+  redraw();
 }
 
 /** Nothing may move under the pointer meanwhile. */

@@ -176,7 +176,7 @@ function callDetail(scope, calls, number) {
   return [
     h(
       "div.line",
-      h("h2.grow", `Call ${line.number}`),
+      h("h2.grow", { "aria-busy": line.number !== number }, `Call ${line.number}`),
       line.anchor && h("a", { href: anchorLink(line.anchor) }, `Open its step, at seq ${line.seq}`),
     ),
     facts([

@@ -22,7 +22,8 @@ const PANES = { tree: treePane, notebook: notebookPane, inspector: inspectorPane
 /** @param {Api.Outline} outline */
 export function debuggerView(outline) {
   if (outline.stops.length === 0) return empty("The run has no steps yet. The timeline has its records.");
-  const step = orLast("step", useStep());
+  const current = useStep();
+  const step = orLast("step", current);
   const names = Object.keys(PANES);
   const chosen = names.find((name) => name === param("pane")) ?? "notebook";
   const shown = Object.entries(PANES).filter(([name]) => !narrowScreen.matches || name === chosen);
@@ -40,7 +41,7 @@ export function debuggerView(outline) {
     step
       ? h(
           "div.columns.three",
-          { class: param("file") && "with-file" },
+          { class: param("file") && "with-file", "aria-busy": !current },
           shown.map(([, pane]) => pane(outline, step)),
         )
       : loading(),

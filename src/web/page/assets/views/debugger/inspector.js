@@ -34,7 +34,7 @@ const WHEN_EMPTY = {
   plan: "No plan has been recorded yet.",
 };
 
-/** What each tab of commands was last scrolled to the end for. @type {WeakMap<HTMLElement, string>} */
+/** What each Terminal tab was last scrolled to the end for. @type {WeakMap<HTMLElement, string>} */
 const endShownFor = new WeakMap();
 
 /** @param {string} tab */
@@ -44,9 +44,9 @@ export function openTab(tab) {
 
 /**
  * @param {Api.CommandRow} row
- * @param {boolean} hasOutput
+ * @param {number} lines Of its output.
  */
-function commandEntry(row, hasOutput) {
+function commandEntry(row, lines) {
   const id = `command ${row.scope} ${row.seq} ${row.command}`;
   return h(
     "div.stack.entry",
@@ -56,7 +56,7 @@ function commandEntry(row, hasOutput) {
       h("div.grow.script", output(id, row.command, 3)),
       outcome(row),
     ),
-    hasOutput && row.output && output(`${id} output`, row.output),
+    lines > 0 && row.output && output(`${id} output`, row.output, lines),
   );
 }
 
@@ -101,9 +101,9 @@ function tabItems(panel, scope) {
         ),
       );
     case "tests":
-      return panel.items.map((row, at) => commandEntry(row, at === panel.items.length - 1));
+      return panel.items.map((row, at) => commandEntry(row, at === panel.items.length - 1 ? 200 : 0));
     case "terminal":
-      return panel.items.map((row) => commandEntry(row, true));
+      return panel.items.map((row) => commandEntry(row, 12));
     case "plan":
       return planList(panel.items ?? []);
     case "evidence":
@@ -186,7 +186,7 @@ export function inspectorPane(outline, step) {
       tab === "state" ? stateTab(step) : tab === "raw" ? rawTab(outline, step) : listedTab(outline, anchor, tab);
     const after = (/** @type {HTMLElement} */ element) => {
       const identity = `${anchor.scope} ${anchor.at} ${anchor.call}`;
-      if (isBusy || !["terminal", "tests"].includes(tab) || endShownFor.get(element) === identity) return;
+      if (isBusy || tab !== "terminal" || endShownFor.get(element) === identity) return;
       endShownFor.set(element, identity);
       element.scrollTop = element.scrollHeight;
     };

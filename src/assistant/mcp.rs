@@ -1,5 +1,6 @@
 //! The read-only tools, for a user's own agent.
 
+use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
@@ -59,11 +60,14 @@ impl Server {
         // An error may quote the run as well as a result does.
         let mut result = result.unwrap_or_else(|error| format!("{error:#}").into());
         let runs = library.take_consulted();
-        if runs.is_empty() {
-            Privacy::new(self.redactor.clone(), false).clean(&mut result);
-        }
         for run in &runs {
             self.clean(run, &mut result)?;
+        }
+        if runs.is_empty() && self.redactor.is_some() {
+            for id in runs_behind_cuts(&result, false) {
+                self.clean(&*library.run(&id)?, &mut result)?;
+            }
+            Privacy::new(self.redactor.clone(), false).clean(&mut result);
         }
         Ok(match result {
             Value::String(error) if is_error => {
@@ -86,6 +90,26 @@ impl Server {
         };
         studied.insert((key, privacy)).1.clean(result);
         Ok(())
+    }
+}
+
+/// An answer across runs quotes their indexes, where texts are already cut short. A cut may have taken what
+/// marked a secret as one, and then only the run itself can tell.
+fn runs_behind_cuts(value: &Value, is_cut: bool) -> BTreeSet<String> {
+    match value {
+        Value::Array(items) => (items.iter())
+            .flat_map(|item| runs_behind_cuts(item, is_cut))
+            .collect(),
+        Value::Object(fields) => {
+            let mut texts = fields.values().filter_map(Value::as_str);
+            let is_cut = is_cut || texts.any(|text| text.contains('…'));
+            let id = value["run"].as_str().or(value["id"].as_str());
+            let within = fields.values().flat_map(|it| runs_behind_cuts(it, is_cut));
+            within
+                .chain(id.filter(|_| is_cut).map(str::to_owned))
+                .collect()
+        }
+        _ => BTreeSet::new(),
     }
 }
 

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::ask::SECRET;
 use crate::support::{Machine, bad_run, column, good_run};
+use crate::trace::Trace;
 
 /// The results of some requests to one server.
 fn talk(machine: &Machine, requests: &[(&str, Value)]) -> Vec<Value> {
@@ -99,5 +100,27 @@ fn a_result_is_redacted_for_each_run_that_it_quotes() {
             .unwrap()
             .to_string();
         assert!(compared.contains("REDACTED") && !compared.contains(SECRET));
+    }
+}
+
+#[test]
+fn a_secret_that_an_index_has_cut_short_is_redacted() {
+    let machine = Machine::new();
+    // Whatever the length at which texts are cut, one of these is cut between a password and its `@`.
+    for words in 0..40 {
+        let padding = "and ".repeat(words);
+        let text = format!("error: {padding}postgres://app:Zq8vLw2mXr7pTn4k@db/shop");
+        let failure = format!("Exit code 1\n{text}");
+        let trace = Trace::new(&format!("s{words}")).prompt(&text);
+        let trace = trace.shell("psql", &failure).shell("psql", &failure);
+        machine.write(&format!("runs/{words}.jsonl"), trace.text());
+    }
+    machine.ok(&["load", "runs"]);
+    for tool in ["list", "patterns"] {
+        let result = call(&machine, tool, json!({})).unwrap().to_string();
+        assert!(
+            result.contains("REDACTED") && !result.contains("Zq8v"),
+            "{result}"
+        );
     }
 }

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::matching::{first_record, usual_id};
-use super::reindex::each_index;
+use super::reindex::{each_index, own_format};
 use super::source::Intake;
 use super::{Body, Change, Content, DamagedRecord, Loader, Supply};
 use crate::formats::Identity;
@@ -85,7 +85,7 @@ impl Pool<'_> {
         let start = Content::Bytes(bytes.transpose()?.flatten().unwrap_or_default());
         let supply = Supply {
             name: self.name,
-            format: theirs.format(),
+            format: own_format(theirs)?,
             identity: &Identity::of(row.native_id.clone()),
             body: Body::Lines(&start),
             transforms: &[],
@@ -105,7 +105,7 @@ impl Pool<'_> {
         let id = loader.unused_id(&row.id, &first_record(supply.body)?)?;
         let run = loader
             .writer
-            .add_run(&id, &row.format, row.native_id.as_deref())?;
+            .add_run(&id, supply.format.name, row.native_id.as_deref())?;
         loader.report().note(&run, Change::New);
         Ok(run)
     }

@@ -4,10 +4,11 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Loader;
+use crate::formats::{self, Format};
+use crate::index;
 use crate::records::{Archive, Decoder, INDEX_VERSION, Lane, index_chunk};
 use crate::store::{Chunk, ChunkIndex, DamagedChunk, RunRow, Store, Writer, pack};
 use crate::text::decode;
-use crate::{formats, index};
 
 /// Each kind of index, by the setting that says which version made it.
 const OF_CHUNKS: (&str, &str) = ("index-version", INDEX_VERSION);
@@ -57,24 +58,28 @@ pub fn rebuild_indexes(writer: &Writer) -> Result<()> {
 /// A run that was taken for another format, before its own was known, keeps its id and its seqs.
 fn in_its_own_format(writer: &Writer, run: &RunRow) -> Result<RunRow> {
     let mut run = run.clone();
-    let Some(heir) = formats::all().find(|format| format.once_read_as == Some(&run.format)) else {
-        return Ok(run);
-    };
-    let archive = Archive::open(writer, run.clone())?;
-    let first = archive.lanes().iter().find_map(|lane| lane.chunks.first());
-    let bytes = first
-        .map(|chunk| writer.intact_chunk_bytes(chunk))
-        .transpose()?
-        .flatten();
-    if (heir.identify)(&Vec::from_iter(
-        decode(&bytes.unwrap_or_default()).text.lines(),
-    ))
-    .is_some()
-    {
-        writer.set_format(run.pk, heir.name)?;
-        heir.name.clone_into(&mut run.format);
+    let format = own_format(&Archive::open(writer, run.clone())?)?.name;
+    if format != run.format {
+        writer.set_format(run.pk, format)?;
+        format.clone_into(&mut run.format);
     }
     Ok(run)
+}
+
+/// The format that a stored run would be taken for today.
+pub(super) fn own_format(archive: &Archive) -> Result<&'static Format> {
+    let stored = archive.format();
+    let heir = formats::all().find(|format| format.once_read_as == Some(stored.name));
+    let first = archive.lanes().iter().find_map(|lane| lane.chunks.first());
+    let Some((heir, first)) = heir.zip(first) else {
+        return Ok(stored);
+    };
+    let bytes = archive
+        .store()
+        .intact_chunk_bytes(first)?
+        .unwrap_or_default();
+    let identity = (heir.identify)(&Vec::from_iter(decode(&bytes).text.lines()));
+    Ok(identity.map_or(stored, |_| heir))
 }
 
 /// Visits each chunk with whether its bytes are intact, and the index that they give. A damaged chunk is

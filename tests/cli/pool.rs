@@ -156,3 +156,22 @@ fn only_a_named_store_of_a_known_format_is_taken() {
     assert!(refusal("store.db").contains("part of the store"));
     machine.ok(&["verify"]);
 }
+
+#[test]
+fn a_run_that_was_taken_for_another_format_there_is_read_as_its_own_here() {
+    let (machine, chat) = (Machine::new(), sample("qwen-code/chat.jsonl"));
+    machine.ok(&[
+        "load",
+        &chat,
+        "--input-format",
+        "claude-code",
+        "--store",
+        "other.db",
+    ]);
+    assert_eq!([pool(&machine), pool(&machine)], [["new"], ["unchanged"]]);
+    let run = &machine.json(&["list"])[0];
+    assert_eq!(
+        json!([run["format"], run["toolCalls"]]),
+        json!(["qwen-code", 1])
+    );
+}

@@ -49,8 +49,14 @@ pub fn published(text: &str, result: &ToolResult) -> Vec<Published> {
         }));
     }
     let printed_none = found.is_empty();
+    let mut documents = HERE_MESSAGE
+        .captures_iter(text)
+        .map(|it| it[1].to_owned())
+        .peekable();
     for (command, outcome) in script.commands.iter().zip(script.outcomes(result)) {
         if git_verb(command) == Some("commit") {
+            let given = first_line(command, 'm', "--message");
+            let document = documents.next_if(|it| given.as_ref().is_none_or(|given| given == it));
             // A hook may refuse a commit and still exit with 0, so a silence must have been asked for.
             let is_quiet = command.has_short(&['q'])
                 || command.has(&["--quiet"])
@@ -61,8 +67,7 @@ pub fn published(text: &str, result: &ToolResult) -> Vec<Published> {
                 && outcome == Outcome::Succeeded
                 && !command.has(&["--dry-run"])
             {
-                let in_document = || Some(HERE_MESSAGE.captures(text)?[1].to_owned());
-                let subject = first_line(command, 'm', "--message").or_else(in_document);
+                let subject = given.or(document);
                 found.push(Published::Commit { id: None, subject });
             }
         } else if matches!(command.program(), "gh" | "glab" | "tea")
@@ -149,6 +154,12 @@ mod tests {
                 "",
                 0,
                 "? Round it",
+            ),
+            (
+                "git commit -qF - <<E &&\nOne\nE\ngit commit -qF - <<E\nTwo\nE",
+                "",
+                0,
+                "? One? Two",
             ),
             ("git commit -m x", "nothing to commit", 1, ""),
             ("git commit -m x | tail -1", "the hook failed", 0, ""),

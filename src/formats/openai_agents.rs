@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::messages::Messages;
 use super::{Facts, Format, Identity, Offer, Reader, Writing, provider};
-use crate::model::{About, Fact, Key, Spend, Time};
+use crate::model::{Fact, Key, Spend, Time};
 use crate::sqlite::has_columns;
 
 pub const FORMATS: &[Format] = &[Format {
@@ -106,10 +106,7 @@ impl Reader for Session {
         let model = row["item"]["provider_data"]["model"]
             .as_str()
             .map(str::to_owned);
-        out.about(About {
-            model,
-            ..About::default()
-        });
+        out.model(model);
         self.messages.item(&row["item"], out);
         Ok(())
     }

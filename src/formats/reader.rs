@@ -90,6 +90,14 @@ impl Facts {
         }
     }
 
+    /// Notes the model that is in use from now on, if one is named.
+    pub fn model(&mut self, model: Option<String>) {
+        self.about(About {
+            model,
+            ..About::default()
+        });
+    }
+
     /// Notes what the run handed in, if that is a diff. One that came through a terminal has CRLF.
     pub fn submit(&mut self, text: Option<&str>) {
         let diff = text

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Key, Scope, ToolCall, ToolResult, ToolStatus};
-use crate::shell::{self, Check, End, Job, OwnCommands, Poll, Progress};
+use crate::shell::{self, Check, CheckStatus, End, Job, OwnCommands, Poll, Progress};
 
 /// Commands that never end, such as servers, must not pile up in checkpoints.
 const MAX_UNSETTLED: usize = 16;
@@ -19,6 +19,14 @@ pub struct Standing {
     pub late_end: Option<End>,
     /// Its checks say that they also rewrote files.
     pub rewrote: bool,
+}
+
+impl Standing {
+    pub fn has_failed(&self) -> bool {
+        self.checks
+            .iter()
+            .any(|it| it.status == CheckStatus::Failed)
+    }
 }
 
 #[derive(Serialize, Deserialize)]

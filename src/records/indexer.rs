@@ -9,7 +9,7 @@ use crate::store::{Chunk, ChunkIndex, compress};
 
 /// Of what is made from a chunk's bytes: its checkpoint, marks and filter. A store with another has all its
 /// indexes made again.
-pub const INDEX_VERSION: &str = "4";
+pub const INDEX_VERSION: &str = "5";
 
 /// How many records there were, and how they were read.
 #[derive(Clone, Copy, Default)]

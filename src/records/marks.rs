@@ -166,12 +166,17 @@ pub fn mark(record: Record) -> Marked {
     let (standings, classes): (Vec<_>, Vec<_>) =
         (derived.into_iter()).partition(|(_, it)| matches!(it, Derived::Standing(..)));
     let mut derived = classes.into_iter().peekable();
+    let fails_a_check = |index: u32| {
+        standings.iter().any(|(at, derived)| {
+            *at == index as usize && matches!(derived, Derived::Standing(_, it) if it.has_failed())
+        })
+    };
     let cues = Vec::from_iter((0..).zip(&events).filter_map(|(index, event)| {
         Some(Mark {
             index,
             time: None,
             scope: event.scope.clone(),
-            gist: Gist::Cue(Box::new(Cue::of(&event.fact)?)),
+            gist: Gist::Cue(Box::new(Cue::of(&event.fact, fails_a_check(index))?)),
         })
     }));
     let mut marks: Vec<Mark> = (0..)
@@ -316,7 +321,12 @@ pub fn subject(call: &ToolCall) -> String {
         Action::Edit { changes } => {
             let mut names: Vec<&str> = changes.iter().map(|change| change.path.as_str()).collect();
             names.dedup();
-            paths = names.join(", ");
+            paths = match names.as_slice() {
+                [first, rest @ ..] if rest.len() > 1 => {
+                    format!("{first} and {} more files", rest.len())
+                }
+                few => few.join(", "),
+            };
             &paths
         }
         Action::Other if !call.input.is_null() => call.input.as_str(),

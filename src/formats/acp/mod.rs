@@ -96,10 +96,7 @@ impl Acp {
                     ..About::default()
                 });
             }
-            "session/set_model" => out.about(About {
-                model: text("modelId"),
-                ..About::default()
-            }),
+            "session/set_model" => out.model(text("modelId")),
             PROMPT => {
                 (self.has_prompts, self.replaying) = (true, false);
                 out.push(Fact::Text(content::text(

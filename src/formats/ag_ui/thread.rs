@@ -8,8 +8,8 @@ use super::messages::Messages;
 use crate::formats::fields::{Fields, Raw};
 use crate::formats::{Facts, Reader, provider};
 use crate::model::{
-    About, ApiError, Fact, Key, Permission, Scope, Setup, Spend, StateChange, Subagent, TurnEnd,
-    Usage, Voice,
+    ApiError, Fact, Key, Permission, Scope, Setup, Spend, StateChange, Subagent, TurnEnd, Usage,
+    Voice,
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -186,10 +186,7 @@ fn spend(event: &Fields<'_>, out: &mut Facts) {
             count("outputTokens"),
         );
         let model = share.get("model").string();
-        out.about(About {
-            model: model.clone(),
-            ..About::default()
-        });
+        out.model(model.clone());
         if share.any(&["inputTokens", "outputTokens"]).is_present() {
             out.push(Fact::Spend(Spend {
                 key: Some(Key::of(format!("{run} {index} {}", usage.total()))),

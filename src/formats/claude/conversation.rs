@@ -6,9 +6,7 @@ use super::outcome::{self, Awaited};
 use super::row::{Block, Message, Row, Tokens, blocks};
 use crate::formats::fields::Fields;
 use crate::formats::{Facts, Recent, notes, provider, tools};
-use crate::model::{
-    About, ApiError, Compaction, Fact, Kept, Key, ModelCall, Text, TurnEnd, Usage, Voice,
-};
+use crate::model::{ApiError, Compaction, Fact, Kept, Key, ModelCall, Text, TurnEnd, Usage, Voice};
 
 const SUMMARY_LEAD: &str = "This session is being continued from a previous conversation";
 pub const INTERRUPTED: &str = "[Request interrupted by user";
@@ -119,10 +117,7 @@ impl Conversation {
             row.node().filter(|_| opens)
         };
         if out.scope.is_main() {
-            out.about(About {
-                model: super::changed(&mut self.model, &message.model),
-                ..About::default()
-            });
+            out.model(super::changed(&mut self.model, &message.model));
         }
         ModelCall {
             key,

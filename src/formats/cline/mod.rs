@@ -159,10 +159,7 @@ impl Cline {
 
     fn assistant(&mut self, message: &Value, out: &mut Facts) {
         let call = model_call(message, self.messages);
-        out.about(About {
-            model: call.model.clone(),
-            ..About::default()
-        });
+        out.model(call.model.clone());
         out.push(Fact::ModelCall(call));
         let parts = provider::parts(&message["content"]).into_iter();
         for part in parts.flat_map(calls::in_text) {

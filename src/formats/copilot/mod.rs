@@ -70,6 +70,8 @@ struct Events {
     open: Recent<String, ToolCall>,
     /// By model, the usage given so far, which each shutdown's running total includes.
     counted: BTreeMap<String, Usage>,
+    /// The main agent's last message called no tool. It may have had no text either.
+    has_answered: bool,
 }
 
 impl Reader for Events {
@@ -89,10 +91,7 @@ impl Reader for Events {
         out.scope = agent.as_deref().map_or(Scope::MAIN, Scope::agent);
         match kind.as_str() {
             "session.start" | "session.resume" => out.about(opening(&data)),
-            "session.model_change" => out.about(About {
-                model: text("newModel"),
-                ..About::default()
-            }),
+            "session.model_change" => out.model(text("newModel")),
             "session.title_changed" => out.about(About {
                 title: text("title"),
                 ..About::default()
@@ -139,6 +138,10 @@ impl Reader for Events {
                 message: text("message").unwrap_or_default(),
                 status: data.get("statusCode").parse(),
             })),
+            // Copilot calls each round of tools a turn.
+            "assistant.turn_end" if agent.is_none() && std::mem::take(&mut self.has_answered) => {
+                out.push(Fact::TurnEnd(TurnEnd::Completed));
+            }
             "abort" => out.push(Fact::TurnEnd(TurnEnd::Interrupted)),
             other => out.label.unknown = !is_known(other),
         }
@@ -150,14 +153,15 @@ impl Reader for Events {
 impl Events {
     fn reply(&mut self, data: &Fields<'_>, event: Raw<'_>, out: &mut Facts) {
         let call = model_call(data, event);
-        out.about(About {
-            model: call.model.clone(),
-            ..About::default()
-        });
+        out.model(call.model.clone());
         out.push(Fact::ModelCall(call));
         out.say(Voice::Reasoning, data.get("reasoningText").string());
         out.say(Voice::Reply, data.get("content").string());
-        for request in data.get("toolRequests").items() {
+        let requests = data.get("toolRequests").items();
+        if out.scope.is_main() {
+            self.has_answered = requests.is_empty();
+        }
+        for request in requests {
             self.call(&request.fields(), out);
         }
     }

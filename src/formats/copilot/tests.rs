@@ -117,3 +117,16 @@ fn an_edit_is_what_its_diff_says() {
     };
     assert_eq!(patch::apply("a\nb  =  1\n", hunks).unwrap(), "a\nb = 2\n");
 }
+
+#[test]
+fn a_turn_ends_on_a_message_without_calls_even_if_that_is_empty() {
+    let ends = |requests: Value| {
+        let message = json!({"content": "", "toolRequests": requests});
+        let reading = read(&[
+            ("assistant.message", message),
+            ("assistant.turn_end", json!({})),
+        ]);
+        (reading.facts.iter()).any(|it| matches!(it, Fact::TurnEnd(TurnEnd::Completed)))
+    };
+    assert!(ends(json!([])) && !ends(json!([{"toolCallId": "c", "name": "bash"}])));
+}

@@ -172,10 +172,7 @@ impl Chat {
         }
         if model.is_some() && model != self.model {
             self.model.clone_from(&model);
-            out.about(About {
-                model: model.clone(),
-                ..About::default()
-            });
+            out.model(model.clone());
         }
         let unique = unique(id, out);
         if self.is_news("call", message.get("tokens").source()) {

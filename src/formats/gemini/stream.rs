@@ -8,8 +8,8 @@ use super::outcome;
 use crate::formats::fields::{Fields, Raw};
 use crate::formats::{Facts, Identity, Reader, tools};
 use crate::model::{
-    About, Action, ApiError, Fact, Key, PlanChange, Spend, Text, ToolResult, ToolStatus, TurnEnd,
-    Usage, Voice,
+    Action, ApiError, Fact, Key, PlanChange, Spend, Text, ToolResult, ToolStatus, TurnEnd, Usage,
+    Voice,
 };
 
 pub fn identify(records: &[&str]) -> Option<Identity> {
@@ -47,10 +47,7 @@ impl Reader for Stream {
         out.time = event.get("timestamp").time();
         out.kind(kind.clone());
         match kind.as_str() {
-            "init" => out.about(About {
-                model: event.get("model").string(),
-                ..About::default()
-            }),
+            "init" => out.model(event.get("model").string()),
             "message" => message(&event, out),
             "tool_use" => self.call(&event, out),
             "tool_result" => self.result(&event, out),

@@ -96,10 +96,7 @@ impl Events {
         let model = string(output, &["model"])
             .or(event["model"].as_str())
             .map(str::to_owned);
-        out.about(About {
-            model: model.clone(),
-            ..About::default()
-        });
+        out.model(model.clone());
         out.push(Fact::ModelCall(ModelCall {
             model,
             // A reply from Inspect's own cache was not paid for.

@@ -13,9 +13,7 @@ use serde_json::{Map, Value};
 use super::dialogue::Dialogue;
 use super::provider::{self, elements, string};
 use super::{Facts, Format, Reader, Writing};
-use crate::model::{
-    About, Fact, Json, Key, ModelCall, Role, StateChange, Subagent, Time, TurnEnd, Usage,
-};
+use crate::model::{Fact, Json, Key, ModelCall, Role, StateChange, Subagent, Time, TurnEnd, Usage};
 
 pub const FORMATS: &[Format] = &[Format {
     item_ids: &["item"],
@@ -144,10 +142,7 @@ impl Graph {
         if message.role == Role::Assistant {
             let about = &given["response_metadata"];
             let model = string(about, &["model_name", "model"]).map(str::to_owned);
-            out.about(About {
-                model: model.clone(),
-                ..About::default()
-            });
+            out.model(model.clone());
             out.push(Fact::ModelCall(ModelCall {
                 key,
                 model,

@@ -11,7 +11,7 @@ use super::dialogue::Dialogue;
 use super::fields::Fields;
 use super::provider::{self, first, string};
 use super::{Facts, Format, Identity, Items, Reader, Shape, Writing};
-use crate::model::{About, Fact, Key, Message, ModelCall, Role, Setup, Time};
+use crate::model::{Fact, Key, Message, ModelCall, Role, Setup, Time};
 
 pub const FORMATS: &[Format] = &[Format {
     shape: Shape::Document(lists),
@@ -118,10 +118,7 @@ impl Reader for Messages {
 impl Messages {
     fn body(&mut self, body: &Value, out: &mut Facts) {
         let model = body["model"].as_str().map(str::to_owned);
-        out.about(About {
-            model,
-            ..About::default()
-        });
+        out.model(model);
         if let Some(tools) = first(body, &["tools", "functions"]) {
             let tools = Some(provider::tools(tools));
             out.push(Fact::Setup(Setup {
@@ -175,10 +172,7 @@ impl Messages {
 /// Some programs keep the provider's whole response as the message.
 fn open_call(reply: &Value, out: &mut Facts) {
     let response = provider::response(reply);
-    out.about(About {
-        model: response.model.clone(),
-        ..About::default()
-    });
+    out.model(response.model.clone());
     out.push(Fact::ModelCall(ModelCall {
         model: response.model,
         usage: response.usage,

@@ -131,10 +131,7 @@ impl Session {
     fn use_model(&mut self, model: Option<String>, out: &mut Facts) {
         if model != self.model {
             self.model.clone_from(&model);
-            out.about(About {
-                model,
-                ..About::default()
-            });
+            out.model(model);
         }
     }
 

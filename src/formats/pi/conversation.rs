@@ -137,10 +137,7 @@ impl Conversation {
     pub fn set_model(&mut self, model: Option<String>, out: &mut Facts) {
         if model.is_some() && model != self.model {
             self.model.clone_from(&model);
-            out.about(About {
-                model,
-                ..About::default()
-            });
+            out.model(model);
         }
     }
 

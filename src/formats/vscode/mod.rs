@@ -77,10 +77,7 @@ impl Reader for Chat {
 
 fn request(item: &Value, id: Key, out: &mut Facts) {
     out.time = item["timestamp"].as_i64().and_then(Time::from_millis);
-    out.about(About {
-        model: item["modelId"].as_str().map(str::to_owned),
-        ..About::default()
-    });
+    out.model(item["modelId"].as_str().map(str::to_owned));
     let text = item["message"]["text"]
         .as_str()
         .or(item["message"].as_str());

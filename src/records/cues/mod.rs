@@ -31,7 +31,8 @@ pub enum Cue {
 
 impl Cue {
     /// `None` for most facts. A streamed text has none, since a fragment says nothing by itself.
-    pub fn of(fact: &Fact) -> Option<Self> {
+    /// `tells_of_failed_check` is for a command whose exit code a pipe may have hidden.
+    pub fn of(fact: &Fact, tells_of_failed_check: bool) -> Option<Self> {
         match fact {
             Fact::Text(text) if !text.fragment => match text.voice {
                 Voice::Prompt => Prompt::read(&text.text).map(Self::Prompt),
@@ -51,6 +52,9 @@ impl Cue {
             }
             Fact::ToolResult(result) if result.status == ToolStatus::Failed => {
                 failure::cause(&result.output, result.exit_code.is_some()).map(Self::Failure)
+            }
+            Fact::ToolResult(result) if tells_of_failed_check => {
+                failure::cause(&result.output, true).map(Self::Failure)
             }
             Fact::File { change, .. } => Edit::read(change).map(Self::Edit),
             _ => None,

@@ -168,10 +168,7 @@ impl AppServer {
         let model = source.get("model").string();
         if model.is_some() && model != self.model {
             self.model.clone_from(&model);
-            out.about(About {
-                model,
-                ..About::default()
-            });
+            out.model(model);
         }
     }
 

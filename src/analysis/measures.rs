@@ -37,10 +37,7 @@ impl Measures {
                 .figures
                 .cost
                 .or(summary.cost.filter(|_| summary.tokens.is_none())),
-            duration_ms: summary
-                .updated_at
-                .zip(summary.started_at)
-                .and_then(|(end, start)| end.since(start)),
+            duration_ms: summary.elapsed_ms(),
             model_calls: summary.model_calls,
             tool_calls: summary.tool_calls,
             failed_tool_calls: summary.failed_tool_calls,

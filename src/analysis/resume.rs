@@ -17,6 +17,7 @@ pub fn resume(run: &Summary) -> Option<String> {
         "claude-code" | "claude-stream" | "claude-sdk" => with_flag("claude", "--resume"),
         "codex" | "codex-stream" | "codex-app-server" => pasteable("codex resume", &[id], &[]),
         "gemini" | "gemini-stream" => with_flag("gemini", "--resume"),
+        "copilot-cli" => pasteable("copilot", &[], &[&format!("--resume={id}")]),
         "opencode" | "opencode-stream" => with_flag("opencode", "--session"),
         // Pi has no way to join a flag and its value.
         "pi" | "pi-stream" if !id.starts_with('-') => with_flag("pi", "--session"),

@@ -1,12 +1,12 @@
 //! What every command works with: the global flags, the output, and the library that it asks.
 
-use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use crate::export::Privacy;
 use crate::formats::{self, Format};
 use crate::ingest;
 use crate::live::Follower;
@@ -45,15 +45,7 @@ fn format() -> impl TypedValueParser<Value = &'static Format> {
 pub struct App {
     pub ui: Ui,
     pub globals: Globals,
-    library: Library,
-}
-
-impl Deref for App {
-    type Target = Library;
-
-    fn deref(&self) -> &Library {
-        &self.library
-    }
+    pub library: Library,
 }
 
 impl App {
@@ -92,6 +84,12 @@ impl App {
         Ok(())
     }
 
+    /// What hides secrets and home folders, unless `--no-redact` was given.
+    pub fn privacy(&self, no_redact: bool, keeps_images: bool) -> Result<Privacy> {
+        let redactor = (!no_redact).then(|| self.library.redactor());
+        Ok(Privacy::new(redactor.transpose()?, keeps_images))
+    }
+
     pub fn is_read_on_a_terminal(&self) -> bool {
         self.ui.is_terminal() && !self.globals.json
     }
@@ -110,7 +108,7 @@ impl App {
             let (run, follower) = Follower::of_stdin(self.globals.input_format)?;
             return Ok((run.into(), follower));
         }
-        let run = self.run(name)?;
+        let run = self.library.run(name)?;
         let follower = Follower::of(&run);
         Ok((run, follower))
     }

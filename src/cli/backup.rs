@@ -23,8 +23,8 @@ pub struct Args {
 }
 
 pub fn run(app: &mut App, Args { file, force }: &Args) -> Result<Exit> {
-    let store = app.existing_store()?;
-    app.ensure_replaceable(file)?;
+    let store = app.library.existing_store()?;
+    app.library.ensure_replaceable(file)?;
     ensure!(
         !file.exists() || file.is_file(),
         "{} is not a plain file",

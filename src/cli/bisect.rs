@@ -15,7 +15,7 @@ use crate::run::Thread;
 use crate::term::Ui;
 use crate::term::styled::{Line, Tone};
 use crate::term::views::{self, Extent};
-use crate::text::{human, listed, one_line};
+use crate::text::{cut_middle, human};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,10 +27,10 @@ Examples:
 const INTERRUPTED: u8 = 130;
 const OUTPUT_LINES: usize = 8;
 
-/// Find the step that broke something, by running your command on copies of the workspace
+/// Find the step that broke something, by running your command
 ///
-/// The command runs in a scratch copy, after the steps that changed files. Its exit code means what it does to
-/// `git bisect run`: 0 is good, 125 skips the step, any other up to 127 is bad, and a higher one stops the search.
+/// The command runs in a scratch copy of the workspace, after the steps that changed files. Its exit code means
+/// what it does to `git bisect run`: 0 is good, 125 skips the step, any other up to 127 is bad, and a higher one stops the search.
 /// If no single step is found, the exit code is 1.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -66,7 +66,7 @@ pub struct Args {
 }
 
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
-    let run = app.run(&args.run.run)?;
+    let run = app.library.run(&args.run.run)?;
     let thread = args.run.thread(&run)?;
     let after = |seq: Option<Seq>| seq.map(|seq| after_step(thread, seq)).transpose();
     let span = Span {
@@ -92,7 +92,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
         Err(error) if error.is::<Interrupted>() => return Ok(Exit::Code(INTERRUPTED)),
         found => found?,
     };
-    let name = app.lasting_name(&args.run.run, &run);
+    let name = app.library.lasting_name(&args.run.run, &run);
     app.report(&found, |ui, found| print(ui, found, args, &name))?;
     Ok(Exit::no_if(found.first_bad.is_none()))
 }
@@ -110,7 +110,7 @@ fn title(step: &StepName) -> String {
         "{}  {} {}",
         step.scope.place(step.seq),
         step.tool,
-        one_line(&step.subject, 60)
+        cut_middle(&step.subject, 60)
     )
 }
 
@@ -118,7 +118,10 @@ fn progress(step: Option<&StepName>, verdict: &Verdict) -> String {
     let detail = match verdict.duration_ms {
         _ if verdict.timed_out => "timed out".to_owned(),
         Some(millis) => human::duration(millis),
-        None => listed(&verdict.unknown),
+        None => match verdict.unknown.as_slice() {
+            [first, rest @ ..] if !rest.is_empty() => format!("{first} and {} more", rest.len()),
+            few => few.concat(),
+        },
     };
     let (status, step) = (
         <&str>::from(verdict.status),

@@ -42,7 +42,10 @@ fn print(ui: &mut Ui, lines: &[BlamedLine]) {
                 (Tone::Seq, format!("{} {tool}", author.scope.place(seq)))
             }
             (LineOrigin::Original, ..) => (Tone::Dim, "original".to_owned()),
-            (_, _, None) => (Tone::Warn, "unknown".to_owned()),
+            (_, _, None) => match &author.commit {
+                Some(commit) => (Tone::Dim, format!("commit {}", short(commit))),
+                None => (Tone::Warn, "unknown".to_owned()),
+            },
             (_, _, Some(seq)) => (
                 Tone::Warn,
                 format!("unknown, seen at {}", author.scope.place(seq)),

@@ -62,7 +62,7 @@ fn print(ui: &mut Ui, rows: &[CallRow]) {
         Column::number("CACHED"),
         Column::number("OUTPUT").optional(2),
         Column::number("COST"),
-        Column::text("LARGEST ADDITION").cut_to(20),
+        Column::text("LARGEST ADDITION").cut_to(32),
     ]);
     for row in rows {
         let about = if row.estimated { "~" } else { "" };
@@ -85,7 +85,7 @@ fn print(ui: &mut Ui, rows: &[CallRow]) {
             Cell::recorded(row.growth.map(growth)),
             cached(row),
             Cell::recorded(row.tokens.map(|tokens| human::exact(tokens.output))),
-            Cell::recorded(row.cost.map(human::dollars)),
+            Cell::recorded(row.cost.map(|cost| format!("${cost:.4}"))),
             Cell::recorded(
                 row.largest_addition
                     .as_ref()

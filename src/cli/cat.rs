@@ -40,7 +40,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
         } else {
             Existing::Refuse
         };
-        output::write_file(app, path, existing, |out| {
+        output::write_file(&app.library, path, existing, |out| {
             Ok(out.write_all(text.as_bytes())?)
         })?;
     } else if let Some(text) = text {

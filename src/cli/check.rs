@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use crate::analysis::check::Status;
 use crate::cli::output::{self, Existing};
 use crate::cli::{App, Exit};
-use crate::export::{self, Privacy};
+use crate::export;
 use crate::query::check::{Check, CheckedRun, Report, Row};
 use crate::space::resolve;
 use crate::term::styled::{Line, Tone};
@@ -60,10 +60,7 @@ fn destination(text: &str) -> Result<(Kind, Option<PathBuf>)> {
 
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     let mut checked = app.ask(&args.check)?;
-    let mut privacy = Privacy::new(
-        (!args.no_redact).then(|| app.redactor()).transpose()?,
-        false,
-    );
+    let mut privacy = app.privacy(args.no_redact, false)?;
     for CheckedRun {
         name,
         run,
@@ -84,7 +81,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     let report = checked.report();
 
     let write = |path: &Path, text: &str| {
-        output::write_file(app, path, Existing::Replace, |out| {
+        output::write_file(&app.library, path, Existing::Replace, |out| {
             Ok(out.write_all(text.as_bytes())?)
         })
     };
@@ -114,6 +111,10 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
         "JSON and JUnit must be printed alone; give the other reports a file, as in --report junit=FILE"
     );
     for kind in printed {
+        if kind == Kind::Text && app.ui.is_terminal() {
+            app.ui.lines(text(&report));
+            continue;
+        }
         render(&report, kind)?
             .lines()
             .for_each(|line| app.ui.line(line));
@@ -182,10 +183,11 @@ fn text(report: &Report) -> Vec<Line> {
                 Status::Unknown => (Tone::Warn, "UNKNOWN"),
             };
             let start = Line::of(tone, format!("  {word:8}"))
-                .and(Tone::Plain, format!("{:width$}  ", row.verdict.code));
+                .and(Tone::Plain, format!("{:width$}  ", row.verdict.code))
+                .margin();
             let command = report
                 .fails(row)
-                .then(|| Line::of(Tone::Dim, " ".repeat(start.width()) + &row.command));
+                .then(|| Line::of(Tone::Dim, " ".repeat(start.width()) + &row.command).margin());
             lines.push(start.and(
                 if report.fails(row) {
                     Tone::Plain

@@ -63,7 +63,7 @@ struct Unknown {
 }
 
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
-    let run = app.run(&args.run.run)?;
+    let run = app.library.run(&args.run.run)?;
     let thread = args.run.thread(&run)?;
     args.seq.map(|seq| thread.ensure_has(seq)).transpose()?;
     let dir = args.dir.display();

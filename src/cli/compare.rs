@@ -92,10 +92,9 @@ fn print(ui: &mut Ui, comparison: &Comparison, extent: Extent) {
 fn step(place: &ComparedStep) -> Line {
     let status = place.status.filter(|&status| status != CallStatus::Ok);
     Line::of(Tone::Seq, place.scope.place(place.seq))
-        .and(
-            Tone::Plain,
-            format!("  {}  {}", place.kind.label(), place.title),
-        )
+        .and(Tone::Plain, format!("  {}  ", place.kind.label()))
+        .margin()
+        .and(Tone::Plain, &place.title)
         .and(
             status.map_or(Tone::Dim, views::status_tone),
             status
@@ -161,7 +160,7 @@ fn print_measures(ui: &mut Ui, Comparison { a, b, .. }: &Comparison) {
         let [before, after] = both.map(of);
         let change = before
             .zip(after)
-            .filter(|(before, after)| *before > 0.0 && before != after);
+            .filter(|(before, after)| *before > 0.0 && (after / before - 1.0).abs() > 0.005);
         let change =
             change.map(|(before, after)| format!("{:+.0}%", (after / before - 1.0) * 100.0));
         table.row([
@@ -181,7 +180,7 @@ fn print_measures(ui: &mut Ui, Comparison { a, b, .. }: &Comparison) {
     row("Tokens", |it| it.tokens.map(|it| it as f64), count);
     row("Cost", |it| it.cost, human::dollars);
     row(
-        "Time",
+        "Elapsed",
         |it| it.duration_ms.map(|it| it as f64),
         |ms| human::duration(ms as u64),
     );

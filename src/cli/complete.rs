@@ -176,7 +176,7 @@ impl Typed {
     }
 
     fn store(self) -> Option<Store> {
-        Store::open(&App::new(self.globals).store_path().ok()?).ok()
+        Store::open(&App::new(self.globals).library.store_path().ok()?).ok()
     }
 
     fn space(mut self) -> Option<Named> {

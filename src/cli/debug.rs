@@ -40,7 +40,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
         app.follow(&args.run.run)
             .map(|(run, follower)| (run, Some(follower)))?
     } else {
-        (app.run(&args.run.run)?, None)
+        (app.library.run(&args.run.run)?, None)
     };
     let notebook = Notebook::new(run)?;
     ensure!(
@@ -54,7 +54,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
             .locate(thread, 0)
             .filter(|_| args.run.scope.is_some()),
     };
-    let prices = PricesArg::default().load(app)?;
+    let prices = PricesArg::default().load(&app.library)?;
     let mut debugger = Debugger::new(notebook, start, args.stops.stops(), args.follow, prices)?;
     if start.is_none() && !args.follow {
         debugger.open_summary();

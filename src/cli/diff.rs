@@ -17,7 +17,7 @@ Examples:
 
 To set two runs side by side, use `agentdbg compare`.";
 
-/// Show how an entity changed between two seqs, or list all that did
+/// Show what changed between two seqs, in one entity or in all
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

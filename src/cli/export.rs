@@ -84,14 +84,11 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
         matches!(format, Format::Patch | Format::Html) || !args.names_repo(),
         "only --format patch and --format html use a repository"
     );
-    let mut privacy = Privacy::new(
-        (!args.no_redact).then(|| app.redactor()).transpose()?,
-        args.images,
-    );
+    let mut privacy = app.privacy(args.no_redact, args.images)?;
     if let Some(endpoint) = &args.endpoint {
         send(app, args, endpoint, &mut privacy)?;
     } else if let Some(path) = &args.output {
-        output::write_file(app, path, Existing::Replace, |out| {
+        output::write_file(&app.library, path, Existing::Replace, |out| {
             write(app, args, format, &mut privacy, out)
         })?;
     } else {
@@ -165,12 +162,12 @@ fn each_transcript(
         return args
             .runs
             .iter()
-            .try_for_each(|name| visit(&transcript(app.run(name)?)?));
+            .try_for_each(|name| visit(&transcript(app.library.run(name)?)?));
     }
-    let store = app.fresh_store()?;
+    let store = app.library.fresh_store()?;
     let runs = args.filter.resolve()?.runs(&store).collect::<Result<_>>()?;
     for counted in stats::of_stored(&store, runs)? {
-        let mut transcript = transcript(app.run(&counted.summary.id)?)?;
+        let mut transcript = transcript(app.library.run(&counted.summary.id)?)?;
         transcript.count_only(&counted.ledger);
         visit(&transcript)?;
     }
@@ -207,13 +204,15 @@ fn write(
     out: &mut dyn Write,
 ) -> Result<()> {
     match (format, args.runs.as_slice()) {
-        (Format::Raw, [name]) => write_raw(app, args, &*app.run(name)?, out),
+        (Format::Raw, [name]) => write_raw(app, args, &*app.library.run(name)?, out),
         (Format::Html, [name]) => {
-            let (run, selection) = args.narrow(app.run(name)?)?;
+            let (run, selection) = args.narrow(app.library.run(name)?)?;
             let repo = args.names_repo().then_some(&args.repo);
-            Ok(out.write_all(page::offline(app, run, &selection, repo, privacy)?.as_bytes())?)
+            Ok(out.write_all(
+                page::offline(&app.library, run, &selection, repo, privacy)?.as_bytes(),
+            )?)
         }
-        (Format::Patch, [name]) => write_patch(app, args, app.run(name)?, privacy, out),
+        (Format::Patch, [name]) => write_patch(app, args, app.library.run(name)?, privacy, out),
         _ => {
             let mut exporter = Exporter::new(format, out, args.runs.len() != 1)?;
             each_transcript(app, args, privacy, |transcript| exporter.add(transcript))?;

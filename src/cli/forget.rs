@@ -43,7 +43,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
             return Err(error);
         }
         // What is erased is overwritten by way of the log, and then all the rest is copied twice.
-        let path = app.store_path()?;
+        let path = app.library.store_path()?;
         let room = human::bytes(2 * path.metadata()?.len());
         Err(error.context(format!(
             "erasing needs up to {room} of free space beside {}",
@@ -53,7 +53,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
 }
 
 fn forget(app: &mut App, args: &Args) -> Result<Exit> {
-    let store = app.existing_store()?;
+    let store = app.library.existing_store()?;
     let mut names = Vec::new();
     for name in &args.runs {
         names.extend((!store.is_forgotten(name)?).then_some(name));
@@ -134,7 +134,9 @@ fn choose(
             !resolve::is_file(name),
             "{name} is a file; `forget` takes the id of a stored run, as `agentdbg list` shows it"
         );
-        rows.extend(Some(app.archive(name)?.row().clone()).filter(|row| !rows.contains(row)));
+        rows.extend(
+            Some(app.library.archive(name)?.row().clone()).filter(|row| !rows.contains(row)),
+        );
     }
     if before.is_some() {
         for listed in (Filter {

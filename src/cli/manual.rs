@@ -77,7 +77,7 @@ pub fn command() -> clap::Command {
     command.help_template(format!("{{about}}\n\n{{usage-heading}} {{usage}}\n\n{groups}{heading}Options:{heading:#}\n{{options}}{{after-help}}"))
 }
 
-/// Print the script that completes commands, run ids, entities and scopes
+/// Print the script that completes commands, runs and entities
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  source <(agentdbg completions bash)\n  agentdbg completions fish > ~/.config/fish/completions/agentdbg.fish"
@@ -125,7 +125,7 @@ pub fn man(app: &mut App, args: &ManArgs) -> Result<Exit> {
         for entry in std::fs::read_dir(folder).into_iter().flatten() {
             let path = entry?.path();
             if path.extension().is_some_and(|section| section == "1") {
-                app.ensure_replaceable(&path)?;
+                app.library.ensure_replaceable(&path)?;
             }
         }
         let written =

@@ -7,7 +7,9 @@ Examples:
   claude mcp add agentdbg -- agentdbg mcp
   codex mcp add agentdbg -- agentdbg mcp";
 
-/// Let your own agent investigate runs: read-only MCP tools on standard input and output
+/// Give your own agent read-only MCP tools to investigate runs
+///
+/// It serves on standard input and output.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -19,8 +21,10 @@ pub struct Args {
 #[cfg(feature = "mcp")]
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     crate::assistant::mcp::serve(
-        app.for_clients()?,
-        (!args.no_redact).then(|| app.redactor()).transpose()?,
+        app.library.for_clients()?,
+        (!args.no_redact)
+            .then(|| app.library.redactor())
+            .transpose()?,
     )?;
     Ok(Exit::Done)
 }

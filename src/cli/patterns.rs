@@ -48,8 +48,8 @@ fn print(ui: &mut Ui, patterns: &[Pattern]) {
         Column::number("RUNS"),
         Column::number("TIMES").optional(1),
         Column::text("KIND"),
-        Column::text("WHAT").cut_to(32),
-        Column::text("LATEST"),
+        Column::text("WHAT").cut_to(40),
+        Column::text("EXAMPLE").optional(2),
     ]));
     for pattern in patterns {
         let colour = match pattern.kind {
@@ -68,17 +68,22 @@ fn print(ui: &mut Ui, patterns: &[Pattern]) {
                     Cell::of(pattern.count),
                     Cell::styled(<&str>::from(pattern.kind), colour),
                     Cell::of(one_line(&pattern.title, TITLE_CHARS)),
-                    Cell::dim(pattern.examples.first().map(arguments).unwrap_or_default()),
+                    Cell::dim(example(pattern).map(arguments).unwrap_or_default()),
                 ]),
         );
     }
     table.print(ui);
-    if let Some(example) = patterns.iter().find_map(|it| it.examples.first()) {
+    if let Some(example) = patterns.iter().find_map(example) {
         ui.hint(format_args!(
-            "`agentdbg show {}` opens the first; --json has more examples of each",
+            "`agentdbg show {}` opens the first; --json has more",
             arguments(example)
         ));
     }
+}
+
+/// The latest in a main agent if there is one, since that is shorter to name.
+fn example(pattern: &Pattern) -> Option<&Example> {
+    pattern.examples.iter().min_by_key(|it| !it.scope.is_main())
 }
 
 /// What `show` takes to open it.

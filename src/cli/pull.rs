@@ -33,7 +33,7 @@ pub struct Args {
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     let (remote, offers) = args
         .remote
-        .connect(app)?
+        .connect(&app.library)?
         .context("name the server with --remote URL, or with --remote and CF_API_URL")?;
     let chosen = match &args.space {
         Some(name) => vec![offers.find(name)?],
@@ -41,7 +41,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     };
     let pulled = chosen
         .into_iter()
-        .map(|offer| params::fetch(app, &remote, offer, args.force))
+        .map(|offer| params::fetch(&app.library, &remote, offer, args.force))
         .collect::<Result<Vec<_>>>()?;
     let report = json!({ "remote": remote.base, "cacheDir": remote.cache_dir.to_string_lossy(), "pulled": pulled });
     app.report(&report, |ui, _| {

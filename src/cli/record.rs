@@ -49,7 +49,10 @@ pub struct Args {
 }
 
 pub fn run(app: &mut App, mut args: Args) -> Result<Exit> {
-    let path = app.store_path().map_err(|error| format!("{error:#}"));
+    let path = app
+        .library
+        .store_path()
+        .map_err(|error| format!("{error:#}"));
     let open = move || Store::create(path.as_ref().map_err(|cause| anyhow!("{cause}"))?);
     let warn = |error: &anyhow::Error| {
         Ui::default().warn(format_args!(

@@ -1,6 +1,7 @@
 use anyhow::Result;
 use indexmap::IndexMap;
 use serde_json::json;
+use unicode_width::UnicodeWidthStr;
 
 use super::{App, Exit};
 use crate::analysis::search::Hit;
@@ -8,6 +9,7 @@ use crate::query::params::Limit;
 use crate::query::search::Search;
 use crate::term::Ui;
 use crate::term::styled::{Line, Tone};
+use crate::text::safe;
 
 const HITS_ON_A_TERMINAL: Limit = Limit(200);
 
@@ -17,7 +19,7 @@ Examples:
   agentdbg search 'rm -rf' --in arguments --since 7d
   agentdbg search --regex 'E\\d{4}' last -C 2";
 
-/// Find text in prompts, replies, reasoning, tool arguments and tool output
+/// Find text in prompts, replies, reasoning and tool calls
 ///
 /// Case matters only if the text has a capital letter. Exits with 1 if nothing matches.
 #[derive(clap::Args)]
@@ -55,7 +57,7 @@ fn by_run(app: &mut App, mut args: Args) -> Result<Exit> {
         *counts.entry(&hit.run).or_default() += 1;
     }
     let mut counts = Vec::from_iter(counts);
-    limit.apply(&mut counts, "runs", app);
+    limit.apply(&mut counts, "runs", &app.library);
     let row = |(run, count): &(&str, usize)| json!({ "run": run, "count": count });
     app.report(&Vec::from_iter(counts.iter().map(row)), |ui, _| {
         for (run, count) in &counts {
@@ -70,8 +72,7 @@ fn by_run(app: &mut App, mut args: Args) -> Result<Exit> {
 }
 
 fn print(ui: &mut Ui, hits: &[Hit], has_context: bool) {
-    let agent = |hit: &Hit| hit.scope.agent_id().map(|id| format!("agent:{id:.8} "));
-    let place = |hit: &Hit| format!("{}{}", agent(hit).unwrap_or_default(), hit.seq);
+    let place = |hit: &Hit| format!("{}{}", hit.scope.label(), hit.seq);
     let width = hits.iter().map(|hit| place(hit).len()).max().unwrap_or(0);
     for (index, hit) in hits.iter().enumerate() {
         if has_context && index > 0 {
@@ -81,21 +82,28 @@ fn print(ui: &mut Ui, hits: &[Hit], has_context: bool) {
             .and(Tone::Seq, format!("  {:>width$}  ", place(hit)))
             .and(Tone::Dim, format!("{:9}  ", hit.kind.name()));
         let around = |text: &String| Line::of(Tone::Dim, " ".repeat(start.width()) + text);
-        hit.excerpt
-            .before
-            .iter()
-            .for_each(|text| ui.styled(&around(text)));
-        let (text, mut line, mut at) = (&hit.excerpt.excerpt, start.clone(), 0);
-        for found in &hit.excerpt.matches {
-            line = line
-                .and(Tone::Plain, &text[at..found.start])
-                .and(Tone::Match, &text[found.clone()]);
-            at = found.end;
-        }
-        ui.styled(&line.and(Tone::Plain, &text[at..]));
-        hit.excerpt
-            .after
-            .iter()
-            .for_each(|text| ui.styled(&around(text)));
+        let room = ui.columns().saturating_sub(start.width());
+        let found = excerpt(hit, room).after(&start);
+        let before = hit.excerpt.before.iter().map(around);
+        let after = hit.excerpt.after.iter().map(around);
+        before.chain([found]).chain(after).for_each(|it| ui.cut(it));
     }
+}
+
+/// Where it lacks room, it loses enough of its start to bring the first match into view.
+fn excerpt(Hit { excerpt, .. }: &Hit, room: usize) -> Line {
+    let (text, mut line, mut at) = (&excerpt.excerpt, Line::default(), 0);
+    for found in &excerpt.matches {
+        let lead = match at {
+            0 => room
+                .saturating_sub(text[found.start..].width())
+                .max(room / 4),
+            _ => usize::MAX,
+        };
+        line = line
+            .and(Tone::Plain, safe::cut_start(&text[at..found.start], lead))
+            .and(Tone::Match, &text[found.clone()]);
+        at = found.end;
+    }
+    line.and(Tone::Plain, &text[at..])
 }

@@ -28,10 +28,10 @@ Examples:
 
 To learn about a run without touching it or its agent, use `agentdbg ask`.";
 
-/// Command the real agent behind a run; it may change files and spend tokens
+/// Command the real agent behind a run, which may change files
 ///
-/// Sending is off until a source in your own config file has `send = true`. Exits with 1 unless the
-/// command succeeded.
+/// It may spend tokens too. Sending is off until a source in your own config file has `send = true`.
+/// Exits with 1 unless the command succeeded.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, subcommand_value_name = "ORDER", subcommand_help_heading = "Orders", disable_help_subcommand = true)]
 pub struct Args {
@@ -89,9 +89,14 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
         "`send` takes a stored run; `{}` first",
         pasteable("agentdbg load", &[&args.run], &[])
     );
-    let run = app.run(&args.run)?;
+    let run = app.library.run(&args.run)?;
     let summary = Summary::of(&run)?;
-    let source = choose_source(app.config()?, args.source.as_deref(), &run, &summary)?;
+    let source = choose_source(
+        app.library.config()?,
+        args.source.as_deref(),
+        &run,
+        &summary,
+    )?;
     let (kind, payload) = match &args.order {
         Order::Prompt { text } => (Kind::Prompt, json!({ "text": text_or_stdin(text)? })),
         Order::Cancel => (Kind::Cancel, json!({})),
@@ -145,7 +150,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
         return Ok(Exit::No);
     }
 
-    let (store, is_mid_line) = (app.writable_store()?, Cell::new(false));
+    let (store, is_mid_line) = (app.library.writable_store()?, Cell::new(false));
     // The reply is progress: what `send` answers with is the receipt.
     let on_text = |text: &str| {
         is_mid_line.set(!text.ends_with('\n'));

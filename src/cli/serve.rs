@@ -40,7 +40,10 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
         !(is_file && args.otlp),
         "--otlp fills the store, and a file is served without it; leave one of them out"
     );
-    let otlp_store = args.otlp.then(|| app.writable_store()).transpose()?;
+    let otlp_store = args
+        .otlp
+        .then(|| app.library.writable_store())
+        .transpose()?;
     let opened = args
         .run
         .as_deref()
@@ -52,8 +55,8 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
         .filter(|_| is_file)
         .map(|run| run.archive().store().clone())
     {
-        Some(alone) => app.for_clients_of(alone),
-        None => app.for_clients()?,
+        Some(alone) => app.library.for_clients_of(alone),
+        None => app.library.for_clients()?,
     };
     // A config file that is at fault is told of now, and not at the first export.
     library.redactor()?;

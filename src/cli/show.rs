@@ -64,13 +64,9 @@ fn print_cursor(ui: &mut Ui, shown: &Shown, layout: Layout) {
 }
 
 fn print(ui: &mut Ui, shown: &Shown, layout: Layout) {
-    ui.lines(
-        shown
-            .run
-            .title
-            .iter()
-            .map(|title| Line::of(Tone::Strong, one_line(title, 100))),
-    );
+    if let Some(title) = &shown.run.title {
+        ui.cut(Line::of(Tone::Strong, one_line(title, 100)));
+    }
     ui.lines([
         Line::of(Tone::Dim, notebook::facts(&shown.run)),
         Line::default(),

@@ -36,15 +36,14 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn cost(figures: &Figures) -> Option<String> {
+/// After one of these marks if it is only a part, or an estimate.
+fn cost(figures: &Figures, [partial, estimated]: [&str; 2]) -> Option<String> {
     let mark = match (figures.cost, figures.cost_estimated) {
-        (None, _) => ">",
-        (_, true) => "~",
+        (None, _) => partial,
+        (_, true) => estimated,
         _ => "",
     };
-    figures
-        .known_cost
-        .map(|dollars| format!("{mark}{}", human::dollars(dollars)))
+    Some(format!("{mark}{}", human::dollars(figures.known_cost?)))
 }
 
 fn percent(share: f64) -> String {
@@ -69,6 +68,12 @@ fn print_totals(
     } else {
         String::new()
     };
+    let at_work = |ms| {
+        format!(
+            "{} at work, without the waits for prompts",
+            human::duration(ms)
+        )
+    };
     let rows = [
         ("Runs", Some(figures.runs.to_string())),
         ("Prompts", totals.prompts.map(human::exact)),
@@ -81,11 +86,11 @@ fn print_totals(
         ("Cache hits", figures.cache_hit_rate.map(percent)),
         (
             "Cost",
-            cost(figures)
+            cost(figures, ["at least ", "about "])
                 .map(|cost| cost + &basis)
                 .or(totals.tokens.map(|_| "unknown".to_owned())),
         ),
-        ("Time", figures.duration_ms.map(human::duration)),
+        ("Time", figures.duration_ms.map(at_work)),
     ];
     for (name, value) in rows {
         ui.field(name, value.as_deref().unwrap_or(human::NOT_RECORDED));
@@ -112,13 +117,7 @@ fn print_groups(ui: &mut Ui, Totals { stats, titles }: &Totals) {
     };
     let largest = stats.groups.iter().map(size).fold(1.0, f64::max);
     type Fill<'a> = &'a dyn Fn(&Group) -> Cell;
-    let name = Column::text(
-        [
-            "RUN", "DAY", "MODEL", "PROJECT", "AGENT", "TOOL", "SUBAGENT",
-        ][by as usize],
-    )
-    .cut_to(16)
-    .keeping_end();
+    let name = Column::text(by.into()).cut_to(16).keeping_end();
     let columns: [(bool, Column, Fill<'_>); 10] = [
         (true, name, &|it| {
             Cell::of(it.key.as_deref().unwrap_or(human::NOT_RECORDED))
@@ -129,14 +128,14 @@ fn print_groups(ui: &mut Ui, Totals { stats, titles }: &Totals) {
         (has_calls, Column::number("CALLS"), &|it| {
             Cell::of(human::exact(it.figures.totals.tool_calls))
         }),
-        (has_calls, Column::number("FAILED"), &|it| {
+        (has_calls, Column::number("FAILED").optional(4), &|it| {
             Cell::recorded(it.figures.totals.failed_tool_calls)
         }),
         (true, Column::number("TIME"), &|it| {
             Cell::recorded(it.figures.duration_ms.map(human::duration))
         }),
         (has_tokens, Column::number("COST"), &|it| {
-            Cell::recorded(cost(&it.figures))
+            Cell::recorded(cost(&it.figures, [">", "~"]))
         }),
         (has_tokens, Column::number("CACHED").optional(3), &|it| {
             Cell::recorded(it.figures.cache_hit_rate.map(percent))
@@ -152,7 +151,7 @@ fn print_groups(ui: &mut Ui, Totals { stats, titles }: &Totals) {
         (ui.width().is_some(), Column::text("").optional(1), &|it| {
             Cell::styled(human::bar(size(it) / largest, 10), Style::new().cyan())
         }),
-        (by == By::Run, Column::text("TITLE").cut_to(12), &|it| {
+        (by == By::Run, Column::text("TITLE").cut_to(24), &|it| {
             Cell::recorded(
                 it.key
                     .as_ref()
@@ -168,4 +167,11 @@ fn print_groups(ui: &mut Ui, Totals { stats, titles }: &Totals) {
     }
     table.print(ui);
     ui.line("");
+    let figures = &stats.figures;
+    if has_tokens
+        && figures.known_cost.is_some()
+        && (figures.cost_estimated || figures.cost.is_none())
+    {
+        ui.hint("~ is an estimate, and > lacks calls with no recorded usage or no price");
+    }
 }

@@ -1,31 +1,25 @@
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::analysis::status::StoreStatus;
 use crate::cli::{App, Exit};
 use crate::live::command;
-use crate::model::Seq;
-use crate::query::params::{Limit, RemoteArgs};
-use crate::space::{Space, fabric_seq};
-use crate::store::CATALOG;
+use crate::model::Time;
+use crate::query::params::Limit;
+use crate::query::status::{Health, Status};
 use crate::term::Ui;
 use crate::term::table::{Cell, Column, Table};
-use crate::text::{human, one_line};
+use crate::text::{human, one_line, plural};
 
 const EXAMPLES: &str = "\
 Examples:
   agentdbg status
   agentdbg status agents.sqlite --seq 120   The connector, as it was then";
 
-/// Show how the store is doing, or the agent connector of a Fabric space
+/// Show how the store is doing, or a Fabric space's connector
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A Fabric space [default: our own store]
-    space: Option<String>,
-    /// As of this seq of the space, or of the catalog
-    #[arg(long, value_name = "N")]
-    seq: Option<Seq>,
     /// Print at most the last so many rows of each table; -1 for all
     #[arg(
         short = 'n',
@@ -36,7 +30,7 @@ pub struct Args {
     )]
     limit: Limit,
     #[command(flatten)]
-    remote: RemoteArgs,
+    status: Status,
 }
 
 /// A table's columns: each title, and the place in a row that fills it.
@@ -50,39 +44,21 @@ const RECEIPTS: Columns = &[
 ];
 
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
-    let Some(name) = args.space.as_deref().filter(|name| *name != CATALOG) else {
-        return of_store(app, args);
-    };
-    let Space::Fabric { file, .. } = args.remote.open(app, name, None)? else {
-        bail!(
-            "{name} is no Fabric space; `agentdbg status` alone describes our store, and `agentdbg show` a run"
-        );
-    };
-    let seq = fabric_seq(args.seq).min(file.head()?);
-    let connectors = file
-        .connectors(seq)?
-        .into_iter()
-        .map(|roots| roots.status(&file, seq))
-        .collect::<Result<Vec<_>>>()?;
-    ensure!(
-        args.seq.is_some() || !connectors.is_empty(),
-        "no agent connector has published in {name}; `agentdbg list` shows what it holds"
-    );
-    app.report(
-        &json!({ "seq": seq, "connectors": connectors }),
-        |ui, report| {
-            ui.field("As of", format_args!("seq {seq}"));
-            if connectors.is_empty() {
-                ui.field("Host", "no connector had published yet");
-            }
-            report["connectors"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .for_each(|connector| print_connector(ui, connector, args.limit));
-        },
-    )?;
+    match app.ask(&args.status)? {
+        Health::Store(status) => report_store(app, &status, args)?,
+        Health::Fabric(status) => app.report(&status, |ui, it| print_space(ui, it, args.limit))?,
+    }
     Ok(Exit::Done)
+}
+
+fn print_space(ui: &mut Ui, status: &Value, limit: Limit) {
+    ui.field("As of", format_args!("seq {}", status["seq"]));
+    if status["connectors"][0].is_null() {
+        ui.field("Host", "no connector had published yet");
+    }
+    for connector in status["connectors"].as_array().into_iter().flatten() {
+        print_connector(ui, connector, limit);
+    }
 }
 
 fn print_connector(ui: &mut Ui, status: &Value, limit: Limit) {
@@ -144,13 +120,13 @@ fn print_connector(ui: &mut Ui, status: &Value, limit: Limit) {
     print_tables(ui, status, &tables, limit);
 }
 
-fn of_store(app: &mut App, args: &Args) -> Result<Exit> {
-    let store = app.store()?;
-    let status = StoreStatus::of(&store, args.seq)?;
+/// The commands that `send` gave are known only above the queries, so they are added here.
+fn report_store(app: &mut App, status: &StoreStatus, args: &Args) -> Result<()> {
+    let (store, seq) = (app.library.store()?, args.status.seq);
     let mut report = json!(status);
-    report["store"] = app.store_path()?.to_string_lossy().into();
-    report["commands"] = json!(command::commands(&store, args.seq)?);
-    report["receipts"] = json!(command::receipts(&store, args.seq)?);
+    report["store"] = app.library.store_path()?.to_string_lossy().into();
+    report["commands"] = json!(command::commands(&store, seq)?);
+    report["receipts"] = json!(command::receipts(&store, seq)?);
     app.report(&report, |ui, report| {
         let size = if store.path().is_some() {
             human::bytes(status.size_bytes)
@@ -162,14 +138,8 @@ fn of_store(app: &mut App, args: &Args) -> Result<Exit> {
             format_args!("{} ({size})", report["store"].as_str().unwrap_or_default()),
         );
         ui.field("Runs", status.runs);
-        ui.field(
-            "Damaged",
-            crate::text::plural(status.damaged_records, "record"),
-        );
-        ui.field(
-            "Last load",
-            words(&status.last_load).unwrap_or_else(|| "none".to_owned()),
-        );
+        ui.field("Damaged", plural(status.damaged_records, "record"));
+        ui.field("Last load", last_load(&status.last_load));
         let tables: [(&str, Columns); 5] = [
             (
                 "sources",
@@ -214,8 +184,27 @@ fn of_store(app: &mut App, args: &Args) -> Result<Exit> {
             ),
         ];
         print_tables(ui, report, &tables, args.limit);
-    })?;
-    Ok(Exit::Done)
+    })
+}
+
+/// Its time, and those of its counts that are not 0.
+fn last_load(load: &Value) -> String {
+    let Some(time) = words(&load["at"]) else {
+        return "none".to_owned();
+    };
+    let counts = [
+        (load["new"].as_u64(), "new run"),
+        (load["grown"].as_u64(), "grown run"),
+        (load["rewritten"].as_u64(), "rewritten run"),
+        (load["updated"].as_u64(), "updated run"),
+        (load["damagedRecords"].as_u64(), "damaged record"),
+        (load["skippedFiles"].as_u64(), "skipped file"),
+    ];
+    let counts = counts
+        .into_iter()
+        .filter_map(|(count, noun)| Some(plural(count.filter(|&it| it > 0)?, noun)));
+    let failed = words(&load["failedFiles"]).map(|files| format!("failed: {files}"));
+    Vec::from_iter([time].into_iter().chain(counts).chain(failed)).join(", ")
 }
 
 fn print_tables(ui: &mut Ui, status: &Value, tables: &[(&str, Columns)], limit: Limit) {
@@ -231,11 +220,12 @@ fn print_tables(ui: &mut Ui, status: &Value, tables: &[(&str, Columns)], limit: 
         if let Some(hint) = limit.excess(rows.len(), &format!("rows of {key}")) {
             ui.hint(hint);
         }
-        let mut table = Table::new(
-            columns
-                .iter()
-                .map(|(title, _)| Column::text(title).cut_to(12)),
-        );
+        let mut table = Table::new(columns.iter().map(
+            |(title, place)| match rows[0].pointer(place) {
+                Some(Value::Number(_)) => Column::number(title),
+                _ => Column::text(title).cut_to(12),
+            },
+        ));
         for row in &rows[rows.len().saturating_sub(limit.0)..] {
             table.row(columns.iter().map(|(_, place)| {
                 Cell::recorded(
@@ -257,7 +247,11 @@ fn words(value: &Value) -> Option<String> {
         Value::Null => None,
         Value::Bool(yes) => Some(if *yes { "yes" } else { "no" }.to_owned()),
         Value::Number(number) => Some(number.to_string()),
-        Value::String(text) => Some(text.clone()),
+        // A bare date or an id may parse as a time too.
+        Value::String(text) => Some(match Time::parse(text).filter(|_| text.ends_with('Z')) {
+            Some(time) => human::local_time(time),
+            None => text.clone(),
+        }),
         Value::Array(items) => joined(items.iter().filter_map(words).collect(), "; "),
         Value::Object(fields) => joined(
             fields

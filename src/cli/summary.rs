@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use crate::cli::{App, Exit};
-use crate::export::{self, Privacy};
+use crate::export;
 use crate::query::summary::{Summarise, Summarised};
 use crate::term::views::summary::{self, MAX_LINES};
 
@@ -13,9 +13,10 @@ Examples:
   agentdbg summary run.jsonl
   agentdbg summary last --format md > handover.md   For a pull request, or for another agent";
 
-/// See a run on one screen: problems, turns, files, checks, commits and cost
+/// See a run on one screen
 ///
-/// The number at the start of a line is a seq, which `agentdbg show RUN --seq N` opens.
+/// It gives the problems, turns, files, checks, commits and cost. The number at the start of a line is a seq,
+/// which `agentdbg show RUN --seq N` opens.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -44,8 +45,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     match args.format.or(app.globals.json.then_some(Format::Json)) {
         Some(Format::Json) => app.ui.json(&recap)?,
         Some(Format::Md) => {
-            let redactor = (!args.no_redact).then(|| app.redactor()).transpose()?;
-            let mut privacy = Privacy::new(redactor, false);
+            let mut privacy = app.privacy(args.no_redact, false)?;
             privacy.study_run(&run)?;
             app.ui
                 .bytes(export::summary::markdown(&recap, &mut privacy).as_bytes());

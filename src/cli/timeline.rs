@@ -91,7 +91,7 @@ fn table(rows: &[Row]) -> Table {
         Column::text("CATEGORY").optional(4),
         Column::text("TYPE").cut_to(12),
         Column::number("SIZE").at_least(7).optional(3),
-        Column::text("SUMMARY").cut_to(24),
+        Column::text("SUMMARY").cut_to(36),
     ];
     let mut table = Table::new(
         columns
@@ -115,7 +115,7 @@ fn table(rows: &[Row]) -> Table {
         };
         let cells = [
             Cell::styled(row.seq, Style::new().yellow()),
-            Cell::recorded(row.time.map(human::time_of_day)),
+            Cell::recorded(row.time.map(|time| human::local(time, "%H:%M:%S%.3f"))),
             Cell::recorded(row.gap_ms.map(gap)),
             Cell::styled(row.category.name(), colour),
             Cell::of(&row.kind),

@@ -1,7 +1,6 @@
 use anyhow::Result;
 
 use crate::cli::{App, Exit};
-use crate::ingest;
 use crate::ingest::verify::{Audit, Kind, verify};
 use crate::term::Ui;
 use crate::term::styled::{Line, Tone};
@@ -12,7 +11,9 @@ Examples:
   agentdbg verify
   agentdbg verify --rebuild";
 
-/// Re-hash every stored chunk and check the indexes; exit with 1 on any problem
+/// Re-hash every stored chunk and check the indexes
+///
+/// Exits with 1 on any problem.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -22,25 +23,7 @@ pub struct Args {
 }
 
 pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
-    let store = app.existing_store()?;
-    let writer = (args.rebuild || !store.is_read_only())
-        .then(|| store.write())
-        .transpose()?;
-    if let Some(writer) = writer.as_ref().filter(|_| args.rebuild) {
-        ingest::rebuild_indexes(writer)?;
-        writer.commit_so_far()?;
-    }
-    let audit = verify(&store)?;
-    if let Some(writer) = writer {
-        let damaged = audit
-            .problems
-            .iter()
-            .filter(|problem| matches!(problem.kind, Kind::Chunk | Kind::Attachment));
-        for run in damaged.filter_map(|problem| store.run(problem.run.as_ref()?).transpose()) {
-            writer.distrust_files(run?.pk)?;
-        }
-        writer.commit()?;
-    }
+    let audit = verify(&app.library.existing_store()?, args.rebuild)?;
     app.report(&audit, print)?;
     Ok(Exit::no_if(!audit.ok))
 }

@@ -19,7 +19,7 @@ Examples:
 const TITLE_CHARS: usize = 70;
 const MAX_FILES: usize = 10;
 
-/// Name the run, step and prompt that wrote a line, a file or a commit
+/// Name the run, step and prompt behind a line, file or commit
 ///
 /// It works in any git repository, by matching content, paths and times against the runs in the store. Where no
 /// run fits, the exit code is 1.
@@ -38,7 +38,7 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     })?;
     if answer.searched == 0 {
         app.ui
-            .hint("the store has no runs; `agentdbg load` finds your agents'");
+            .hint("the store has no runs yet; run `agentdbg load`");
     }
     Ok(Exit::no_if(!answer.names_a_run()))
 }
@@ -82,7 +82,7 @@ fn print_runs(ui: &mut Ui, answer: &why::Why) {
             (!run.took_part())
                 .then(|| "changed the same files just before, but no line fits".to_owned()),
         ];
-        ui.styled(&name(run));
+        ui.cut(name(run));
         ui.styled(&Line::of(
             Tone::Plain,
             format!(
@@ -101,7 +101,7 @@ fn print_runs(ui: &mut Ui, answer: &why::Why) {
         _ => format!(
             "No run explains {unexplained} of {} ({}%).",
             plural(count, "line"),
-            (100 * unexplained).div_ceil(count)
+            (100 * unexplained).div_ceil(count).min(99)
         ),
     };
     ui.styled(&Line::of(Tone::Strong, verdict));
@@ -148,13 +148,8 @@ fn print_lines(ui: &mut Ui, answer: &why::Why, tells_stories: bool) {
     }
     for story in &answer.steps {
         ui.line("");
-        ui.lines(
-            answer
-                .runs
-                .iter()
-                .filter(|run| run.id == story.run)
-                .map(name),
-        );
+        let run = answer.runs.iter().filter(|run| run.id == story.run);
+        run.for_each(|run| ui.cut(name(run)));
         let own = answer
             .lines
             .iter()

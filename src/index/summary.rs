@@ -153,6 +153,11 @@ impl Summary {
         writer.put_summary(row.pk, recency, &self.to_row()?, owes_manifest)
     }
 
+    /// From its first record to its last, with the waits for prompts.
+    pub fn elapsed_ms(&self) -> Option<u64> {
+        self.updated_at?.since(self.started_at?)
+    }
+
     /// Whether it seems to be going on: it is unfinished, and was active in the last two minutes.
     pub fn is_live(&self) -> bool {
         let is_recent = self

@@ -32,7 +32,7 @@ pub use content::Content;
 pub use discover::agent_homes;
 pub use document::{read_document, read_text};
 pub use outcomes::Outcomes;
-pub use reindex::{rebuild_indexes, with_current_indexes};
+pub use reindex::with_current_indexes;
 pub use report::{Change, DamagedRecord, FileNote, Report};
 pub use settle::ORIGIN;
 pub use source::keeps_lines;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::reindex::each_index;
+use super::reindex::{each_index, rebuild_indexes};
 use crate::index;
 use crate::model::{Scope, Seq};
 use crate::records::Archive;
@@ -60,8 +60,28 @@ impl Problem {
     }
 }
 
-/// Nobody may write meanwhile, or a run that is being loaded would look unfinished.
-pub fn verify(store: &Store) -> Result<Audit> {
+/// Also has the next load read the sources of what is damaged again.
+pub fn verify(store: &Store, rebuilds_first: bool) -> Result<Audit> {
+    if store.is_read_only() && !rebuilds_first {
+        return audit(store);
+    }
+    // Nobody may write meanwhile, or a run that is being loaded would look unfinished.
+    let writer = store.write()?;
+    if rebuilds_first {
+        rebuild_indexes(&writer)?;
+        writer.commit_so_far()?;
+    }
+    let audit = audit(store)?;
+    let problems = audit.problems.iter();
+    let damaged = problems.filter(|it| matches!(it.kind, Kind::Chunk | Kind::Attachment));
+    for run in damaged.filter_map(|problem| store.run(problem.run.as_ref()?).transpose()) {
+        writer.distrust_files(run?.pk)?;
+    }
+    writer.commit()?;
+    Ok(audit)
+}
+
+fn audit(store: &Store) -> Result<Audit> {
     let faults = store
         .file_faults()
         .unwrap_or_else(|error| vec![format!("{error:#}")]);

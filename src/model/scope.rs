@@ -34,6 +34,12 @@ impl Scope {
         }
     }
 
+    /// What stands before a seq or a text in a list: the start of a subagent's key and a space, or nothing.
+    pub fn label(&self) -> String {
+        let label = self.agent_id().map(|id| format!("agent:{id:.8} "));
+        label.unwrap_or_default()
+    }
+
     pub fn agent_id(&self) -> Option<&str> {
         self.0.as_deref()
     }

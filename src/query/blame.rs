@@ -63,7 +63,7 @@ impl Query for Blame {
             &path,
             self.seq.map_or(When::End, When::At),
         )?;
-        explain(library, &run, &path, &found, false);
+        explain(library, &workspace, &path, &found, false);
         Ok(Blamed::Unknown {
             path,
             reason: found.state.reason,

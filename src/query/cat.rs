@@ -4,9 +4,10 @@ use serde::Serialize;
 use super::params::{RepoArgs, RunArgs};
 use super::{Library, Query};
 use crate::analysis::recover::{Recovered, When, recover};
+use crate::analysis::workspace::Workspace;
 use crate::git::short;
 use crate::model::{Evidence, Scope, Seq};
-use crate::run::{FileState, Run};
+use crate::run::FileState;
 use crate::text::{listed, near_matches, shell_quote};
 
 #[derive(clap::Args)]
@@ -81,7 +82,7 @@ impl Query for Cat {
         let commit = found.commit.clone().filter(|_| state.evidence.is_some());
         let doubt = state.reason.as_ref().map(|reason| format!("; {reason}"));
         match (&state.content, &commit, doubt) {
-            (None, ..) => explain(library, &run, &name, &found, self.partial),
+            (None, ..) => explain(library, &workspace, &name, &found, self.partial),
             (_, Some(commit), doubt) => library.hint(format!(
                 "this is from commit {} and the run's edits{}",
                 short(commit),
@@ -116,13 +117,15 @@ impl Query for Cat {
 /// Says why a file's content cannot be given, and where it can.
 pub(super) fn explain(
     library: &Library,
-    run: &Run,
+    workspace: &Workspace<'_>,
     name: &str,
     found: &Recovered,
     is_partial: bool,
 ) {
     let names = || {
-        run.threads()
+        workspace
+            .run
+            .threads()
             .iter()
             .flat_map(|thread| thread.files.keys())
             .map(String::as_str)
@@ -172,6 +175,9 @@ pub(super) fn explain(
             )),
             When::End | When::Original => {}
         }
+    }
+    if workspace.repo().is_none() && found.state.exists != Some(false) {
+        library.hint("with --repo DIR, git fills in what the run did not read");
     }
     if !is_partial && !found.state.lines.stretches().is_empty() {
         library.hint("`cat --partial` prints the lines that are known");

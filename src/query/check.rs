@@ -15,7 +15,7 @@ use crate::ingest;
 use crate::model::Error;
 use crate::run::Run;
 use crate::space::resolve;
-use crate::text::{pasteable, plural};
+use crate::text::{plural, show_command};
 
 /// A saved baseline is a few hundred bytes; anything this large is a trace.
 const MAX_BASELINE_BYTES: u64 = 64 << 10;
@@ -166,21 +166,12 @@ impl Serialize for Checked {
 
 impl CheckedRun {
     fn row(&self, verdict: &Verdict) -> Row {
-        let seq = verdict.seq.map(|seq| ("--seq", seq.to_string()));
-        let scope = verdict.scope.iter().filter(|scope| !scope.is_main());
-        let flags = seq
-            .into_iter()
-            .chain(scope.map(|scope| ("--scope", scope.to_string())));
-        let flags = Vec::from_iter(flags.flat_map(|(flag, value)| [flag.to_owned(), value]));
+        let scope = verdict.scope.clone().unwrap_or_default();
         Row {
             run: self.run.id().to_owned(),
             source: self.name.clone(),
             verdict: verdict.clone(),
-            command: pasteable(
-                "agentdbg show",
-                &[&self.name],
-                &Vec::from_iter(flags.iter().map(String::as_str)),
-            ),
+            command: show_command(&self.name, &scope, verdict.seq),
         }
     }
 }

@@ -24,6 +24,7 @@ pub mod search;
 pub mod show;
 pub mod stages;
 pub mod stats;
+pub mod status;
 pub mod summary;
 pub mod timeline;
 pub mod views;

@@ -86,7 +86,10 @@ impl Query for Search {
         let mut hits = Vec::new();
         if let Some(filter) = self.filter.unless_named(&self.runs)? {
             let found = library.read_fresh(|store| {
-                let runs = filter.runs(store).map(|listed| Ok(listed?.pk));
+                let mut runs = filter.runs(store).map(|listed| Ok(listed?.pk)).peekable();
+                if runs.peek().is_none() {
+                    library.hint(super::list::why_no_runs(store)?);
+                }
                 search::in_runs(store, runs, &query, limit)
             })?;
             hits = hits_of(found, library);

@@ -73,9 +73,7 @@ impl Query for Stats {
         );
         (self.limit.unwrap_or(Limit::ALL)).apply(&mut stats.groups, "groups", library);
         if counted.is_empty() {
-            library.hint(
-                "there are no such runs; `agentdbg load` finds those of the installed agents",
-            );
+            library.hint(super::list::why_no_runs(&library.store()?)?);
         }
         let titled = |run: Counted| Some((run.summary.id, run.summary.title?));
         Ok(Totals {

@@ -10,7 +10,7 @@ use super::{FileState, Run, Step, StepKind, Thread, Tool};
 use crate::formats::record;
 use crate::model::{Seq, Time, ToolStatus, TurnEnd, Voice};
 use crate::shell::CheckStatus;
-use crate::text::one_line;
+use crate::text::{cut_middle, one_line};
 
 const SUMMARY_CHARS: usize = 100;
 
@@ -320,7 +320,7 @@ impl Tool {
 
     /// Its name and subject.
     pub fn title(&self) -> String {
-        one_line(&format!("{} {}", self.name, self.subject), SUMMARY_CHARS)
+        cut_middle(&format!("{} {}", self.name, self.subject), SUMMARY_CHARS)
     }
 }
 
@@ -337,7 +337,7 @@ fn touches_at(thread: &Thread, name: &str, seq: Seq) -> Vec<String> {
                 Some(tool) if tool.is_shell => format!(
                     "{} by `{}`",
                     touch.effect.name(),
-                    one_line(&tool.subject, SUMMARY_CHARS)
+                    cut_middle(&tool.subject, SUMMARY_CHARS)
                 ),
                 Some(tool) => format!("{} by {}", touch.effect.name(), tool.name),
                 None => format!("{} outside any tool call", touch.effect.name()),

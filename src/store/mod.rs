@@ -97,7 +97,12 @@ impl Store {
             schema::prepare(&store)?;
             Ok(store)
         };
-        open().with_context(|| format!("cannot open the store {}", path.display()))
+        open().map_err(|error| {
+            // Even a reader makes a small file beside it.
+            let guess = Self::may_lack_room(&error).then_some(", whose disk may be full");
+            let (path, guess) = (path.display(), guess.unwrap_or_default());
+            error.context(format!("cannot open the store {path}{guess}"))
+        })
     }
 
     fn over(connection: Connection, path: Option<&Path>) -> Result<Self> {

@@ -100,32 +100,35 @@ impl Line {
         rows
     }
 
-    /// Rows of at most so many columns, broken after a space where there is one.
+    /// Rows of at most so many columns, broken after a space where there is one, and indented alike. A line
+    /// that is all margin, such as a command to paste, is never broken.
     pub fn wrapped(&self, columns: usize) -> Vec<Self> {
-        if self.width() <= columns {
+        if self.width() <= columns || self.margin == self.spans.len() {
             return vec![self.clone()];
         }
         let (margin, rest) = self.spans.split_at(self.margin);
+        let chars = Vec::from_iter(
+            rest.iter()
+                .flat_map(|(tone, text)| text.chars().map(|c| (*tone, c))),
+        );
         let mut start = Self {
             spans: margin.to_vec(),
             margin: 0,
         };
+        let spaces = chars.iter().take_while(|(_, c)| *c == ' ').count();
+        let indent = spaces.min(columns.saturating_sub(start.width()) / 3);
+        start = start.and(Tone::Plain, " ".repeat(indent));
         let room = columns
             .saturating_sub(start.width())
             .max(columns / 3)
             .max(2);
-        let blank: String = margin
-            .iter()
+        let blank: String = (start.spans.iter())
             .flat_map(|(_, text)| text.chars())
             .flat_map(|c| {
                 std::iter::repeat_n(if c == '│' { c } else { ' ' }, c.width().unwrap_or(0))
             })
             .collect();
-        let chars = Vec::from_iter(
-            rest.iter()
-                .flat_map(|(tone, text)| text.chars().map(|c| (*tone, c))),
-        );
-        let (mut rows, mut chars) = (Vec::new(), chars.as_slice());
+        let (mut rows, mut chars) = (Vec::new(), &chars[indent..]);
         while !chars.is_empty() {
             let mut used = 0;
             let overflow = chars.iter().position(|(_, c)| {
@@ -184,19 +187,24 @@ impl fmt::Display for Line {
 mod tests {
     use super::*;
 
+    fn rows(line: &Line, columns: usize) -> Vec<String> {
+        let plain = |row: &Line| anstream::adapter::strip_str(&row.to_string()).to_string();
+        line.wrapped(columns).iter().map(plain).collect()
+    }
+
     #[test]
     fn wrapping_keeps_clear_of_the_margin_and_counts_columns() {
         let line = Line::of(Tone::Seq, "7 │ ")
             .margin()
             .and(Tone::Plain, "one two ")
             .and(Tone::Bad, "日本語です\x1b");
-        let rows = line
-            .wrapped(13)
-            .into_iter()
-            .map(|row| anstream::adapter::strip_str(&row.to_string()).to_string());
-        assert_eq!(
-            Vec::from_iter(rows),
-            ["7 │ one two", "  │ 日本語で", "  │ す␛"]
-        );
+        assert_eq!(rows(&line, 13), ["7 │ one two", "  │ 日本語で", "  │ す␛"]);
+    }
+
+    #[test]
+    fn wrapping_keeps_the_indent_and_spares_a_command() {
+        let line = Line::of(Tone::Plain, "  one two three");
+        assert_eq!(rows(&line, 12), ["  one two", "  three"]);
+        assert_eq!(rows(&line.margin(), 12), ["  one two three"]);
     }
 }

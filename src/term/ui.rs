@@ -7,7 +7,7 @@ use anyhow::Result;
 use owo_colors::{OwoColorize, Style};
 use serde::Serialize;
 
-use super::styled::Line;
+use super::styled::{Line, Tone};
 use crate::text::safe;
 
 const FIELD_WIDTH: usize = 12;
@@ -53,27 +53,32 @@ impl Ui {
         let _ = writeln!(self.pending, "{line}");
     }
 
+    /// The room on a line, which only a terminal limits.
+    pub fn columns(&mut self) -> usize {
+        *(self.columns).get_or_insert_with(|| terminal_width().unwrap_or(usize::MAX))
+    }
+
     /// On a terminal, a line that is too long goes on under its own start.
     pub fn styled(&mut self, line: &Line) {
-        let columns = *self
-            .columns
-            .get_or_insert_with(|| terminal_width().unwrap_or(usize::MAX));
-        line.wrapped(columns)
-            .into_iter()
-            .for_each(|row| self.line(row));
+        for row in line.wrapped(self.columns()) {
+            self.line(row);
+        }
+    }
+
+    /// On a terminal, a line that is too long is cut.
+    pub fn cut(&mut self, line: Line) {
+        let line = line.cut(self.columns());
+        self.line(line);
     }
 
     pub fn lines(&mut self, lines: impl IntoIterator<Item = Line>) {
         lines.into_iter().for_each(|line| self.styled(&line));
     }
 
-    /// A named fact on one line, made safe.
+    /// A named fact.
     pub fn field(&mut self, name: &str, value: impl Display) {
-        self.line(format_args!(
-            "{:FIELD_WIDTH$} {}",
-            name.bold(),
-            safe::line(&value.to_string())
-        ));
+        let name = Line::of(Tone::Strong, format!("{name:FIELD_WIDTH$} "));
+        self.styled(&name.margin().and(Tone::Plain, value.to_string()));
     }
 
     /// Several under one name; nothing if there are none.

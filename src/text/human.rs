@@ -56,26 +56,19 @@ pub fn idle(since: Time, now: Time) -> String {
 
 /// In the user's time zone, to the second.
 pub fn local_time(time: Time) -> String {
-    time.timestamp()
-        .to_zoned_datetime(jiff::tz::TimeZone::system())
-        .strftime("%Y-%m-%d %H:%M:%S")
-        .to_string()
+    local(time, "%Y-%m-%d %H:%M:%S")
 }
 
 /// The time of day in the user's time zone, to the second.
 pub fn clock(time: Time) -> String {
-    let local = time
-        .timestamp()
-        .to_zoned_datetime(jiff::tz::TimeZone::system());
-    local.strftime("%H:%M:%S").to_string()
+    local(time, "%H:%M:%S")
 }
 
-/// In the user's time zone, to the millisecond.
-pub fn time_of_day(time: Time) -> String {
-    time.timestamp()
-        .to_zoned_datetime(jiff::tz::TimeZone::system())
-        .strftime("%H:%M:%S%.3f")
-        .to_string()
+/// In the user's time zone, laid out as for `strftime`.
+pub fn local(time: Time, layout: &str) -> String {
+    let zone = jiff::tz::TimeZone::system();
+    let local = time.timestamp().to_zoned_datetime(zone);
+    local.strftime(layout).to_string()
 }
 
 pub fn usage(usage: Usage) -> String {
@@ -103,7 +96,7 @@ pub fn bar(share: f64, columns: usize) -> String {
 }
 
 pub fn dollars(cost: f64) -> String {
-    if cost > 0.0 && cost < 0.1 {
+    if cost > 0.0 && cost < 0.099_95 {
         format!("${cost:.4}")
     } else {
         format!("${cost:.2}")

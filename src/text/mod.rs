@@ -10,6 +10,7 @@ pub mod title;
 use std::borrow::Cow;
 
 pub use self::relative::relative;
+use crate::model::{Scope, Seq};
 pub use decode::{Decoded, decode, decode_utf8, is_utf8};
 
 const MAX_SUGGESTIONS: usize = 5;
@@ -97,6 +98,14 @@ pub fn pasteable(program: &str, operands: &[&str], flags: &[&str]) -> String {
         words.extend(operands.iter().map(operand).chain(flags));
     }
     words.join(" ")
+}
+
+/// The command that opens a step of a run, or with no seq the whole run.
+pub fn show_command(run: &str, scope: &Scope, seq: Option<Seq>) -> String {
+    let (seq, key) = (seq.map(|seq| seq.to_string()), scope.to_string());
+    let seq = seq.iter().map(|seq| ["--seq", seq]);
+    let flags = seq.chain((!scope.is_main()).then_some(["--scope", &key]));
+    pasteable("agentdbg show", &[run], &Vec::from_iter(flags.flatten()))
 }
 
 /// The names that hold the last part of what was written, or else those that are spelled nearly so.

@@ -71,7 +71,9 @@ fn stepper(frame: &mut Frame<'_>, body: Rect, debugger: &mut Debugger) {
     });
 
     chooser(frame, tree, " Execution ", |size| {
-        debugger.tree(size).map(|(rows, at)| (rows, Some(at)))
+        let (rows, at) = debugger.tree(size)?;
+        let rows = rows.into_iter().map(|row| row.cut(size.columns));
+        Ok((rows.collect(), Some(at)))
     });
     pane(
         frame,
@@ -136,7 +138,7 @@ fn split_row(frame: &mut Frame<'_>, area: Rect, left: &Line, right: &Line) {
     let width = u16::try_from(right.width()).unwrap_or(u16::MAX);
     let [first, second] = area
         .layout(&Layout::horizontal([Constraint::Fill(1), Constraint::Length(width)]).spacing(1));
-    frame.render_widget(convert(left), first);
+    frame.render_widget(convert(&left.clone().cut(first.width.into())), first);
     frame.render_widget(convert(right), second);
 }
 

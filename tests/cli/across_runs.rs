@@ -144,3 +144,26 @@ fn worktrees_are_one_project_and_what_all_runs_share_is_left_out() {
     let titles = Vec::from_iter(table.lines().next().unwrap().split_whitespace());
     assert_eq!(titles, ["ID", "TITLE", "IDLE", "CALLS", "TOKENS"]);
 }
+
+#[test]
+fn a_check_that_fails_behind_a_pipe_is_known_by_its_message() {
+    let printed = "src/a.ts(4,2): error TS2304: Cannot find name 'b'.";
+    let trace = Trace::new("a")
+        .prompt("Build it")
+        .shell("npx tsc 2>&1 | tail", printed)
+        .shell("npx tsc", &format!("Exit code 2\n{printed}"));
+    let patterns = loaded([trace.text()]).json(&["patterns"]);
+    assert_eq!(
+        column(&patterns, "title"),
+        ["error TS2304: Cannot find name 'b'."]
+    );
+}
+
+#[test]
+fn stats_has_a_table_for_every_grouping() {
+    let machine = loaded([stumbling("a", "a.js").text()]);
+    for by in "run day model project agent tool subagent task outcome".split(' ') {
+        let table = machine.ok(&["stats", "--by", by]);
+        assert!(table.starts_with(&by.to_uppercase()), "{table}");
+    }
+}

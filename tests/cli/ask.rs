@@ -205,7 +205,7 @@ fn a_turn_that_cannot_finish_is_incomplete_and_says_why() {
     assert!(
         machine
             .error(&["ask", "last", "Why?"])
-            .contains("agentdbg show last")
+            .contains("agentdbg summary last")
     );
 }
 

@@ -34,7 +34,7 @@ fn notes_fold_into_a_line_unless_expanded() {
     machine.write("run.jsonl", trace.text());
     let folded = machine.ok(&["show", "run.jsonl"]);
     assert!(
-        folded.contains("No problems\n  Notes: 2 risky-action from seq 2\n"),
+        folded.contains("No problems\n  Notes: risky-action 2 times from seq 2\n"),
         "{folded}"
     );
     assert!(

@@ -103,6 +103,13 @@ fn a_full_disk_is_an_error_that_the_next_load_gets_over() {
         failed.stderr
     );
     machine.ok(&["verify"]);
+    let listed = machine.shell("trap '' XFSZ; ulimit -f 1; agentdbg list");
+    assert!(
+        listed
+            .expect_code(2)
+            .stderr
+            .contains("whose disk may be full")
+    );
     assert_eq!(machine.totals(), reported);
     assert_whole(&machine, &totals);
 }

@@ -24,8 +24,10 @@ use crate::index::ledger::{Entry, Item, Ledger, Tally, Totals};
     clap::ValueEnum,
     serde::Deserialize,
     schemars::JsonSchema,
+    strum::IntoStaticStr,
 )]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum By {
     Run,
     /// In local time

@@ -12,12 +12,12 @@ impl Recap {
     /// Which run it is, and when it ran.
     pub fn identity(&self) -> String {
         let run = &self.run;
-        let start = run.started_at.map(human::local_time);
         let parts = [
             Some(run.id.clone()),
             Some(run.agent.clone()),
             run.model.clone(),
-            start.and_then(|time| Some(time.rsplit_once(':')?.0.to_owned())),
+            run.started_at
+                .map(|time| human::local(time, "%Y-%m-%d %H:%M")),
             run.git_branch.clone(),
         ];
         joined(parts, " · ")

@@ -209,12 +209,7 @@ impl<'a> Asker<'a> {
     /// Notes which runs took part in a commit, and if asked, who wrote the lines that it adds.
     fn weigh(&mut self, change: &Change, with_lines: bool) -> Result<()> {
         let id = change.commit.as_ref().map(|commit| commit.id.clone());
-        let maker = change
-            .commit
-            .as_ref()
-            .map(|it| self.runs.maker(it))
-            .transpose()?
-            .flatten();
+        let maker = self.runs.maker_of(change)?;
         self.answer.parts.extend(
             maker
                 .iter()
@@ -302,12 +297,7 @@ impl<'a> Asker<'a> {
     /// Finds the writers of the lines that a change added, and follows the others into its parent.
     fn settle(&mut self, change: &Change, file: usize, wanted: &Wanted, hops: usize) -> Result<()> {
         let lines = Vec::from_iter(wanted.iter().map(|(line, _)| *line));
-        let maker = change
-            .commit
-            .as_ref()
-            .map(|it| self.runs.maker(it))
-            .transpose()?
-            .flatten();
+        let maker = self.runs.maker_of(change)?;
         let explained = explain(self.repo, &mut self.runs, change, maker, file, Some(&lines))?;
         let mut older: BTreeMap<usize, Wanted> = BTreeMap::new();
         for &(line, at) in wanted {

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::change::Change;
 use super::edit::{Edit, RecordRef};
 use crate::git::Commit;
 use crate::index::{Filter, Summary, TouchRow, changes_named};
@@ -225,6 +226,10 @@ impl<'a> Runs<'a> {
                 it.id.clone(),
             )
         })
+    }
+
+    pub fn maker_of(&mut self, change: &Change) -> Result<Option<RecordRef>> {
+        change.commit.as_ref().map_or(Ok(None), |it| self.maker(it))
     }
 
     /// The call that made a commit, or the one that it was rebased from, by the record of its result.

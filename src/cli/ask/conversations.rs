@@ -27,8 +27,8 @@ pub struct Args {
 }
 
 pub fn run(app: &mut App, args: &Args, actor: &str, run: Option<&str>) -> Result<Exit> {
-    let about = run.map(|name| app.archive(name)).transpose()?;
-    let store = app.store()?;
+    let about = run.map(|name| app.library.archive(name)).transpose()?;
+    let store = app.library.store()?;
     let all = || {
         Conversation::all(
             &store,

@@ -12,7 +12,6 @@ use crate::assistant::model::{Choice, Model, Provider};
 use crate::assistant::{Limits, Question, ask};
 use crate::cli::args::actor::{ActorArg, text_or_stdin};
 use crate::cli::{App, Exit};
-use crate::export::Privacy;
 use crate::model::{Seq, duration};
 use crate::query::Config;
 use crate::text::pasteable;
@@ -31,7 +30,7 @@ Examples:
 
 To drive the agent itself, use `agentdbg send`.";
 
-/// Ask a model about a run; neither the run nor its agent is touched
+/// Ask a model about a run, without touching it or its agent
 ///
 /// The model gets a redacted brief and tools that can only read the run as of one seq. Questions about a
 /// run go on in your last conversation about it. Exits with 1 if the turn is incomplete.
@@ -122,7 +121,7 @@ impl Settings {
                 "no model is set: give --model NAME (with --base-url URL for a local server), or set `model` under [ask] in {}\n\
                  `{}` gives the run's findings without any model",
                 Config::user_path().unwrap_or_default().display(),
-                pasteable("agentdbg show", &[run], &[])
+                pasteable("agentdbg summary", &[run], &[])
             )
         })?;
         Model::new(&Choice {
@@ -145,8 +144,8 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
     let settings = args
         .settings
         .clone()
-        .or(app.config()?.user("ask")?.unwrap_or_default());
-    let run = app.run(name)?;
+        .or(app.library.config()?.user("ask")?.unwrap_or_default());
+    let run = app.library.run(name)?;
     // Without a turn id there is no receipt to find, so a missing model need not wait for a store to be made.
     if args.turn_id.is_none() {
         settings.model(name)?;
@@ -170,12 +169,12 @@ pub fn run(app: &mut App, args: &Args) -> Result<Exit> {
         seq: args.seq,
     };
     let asked = ask(
-        &app.writable_store()?,
+        &app.library.writable_store()?,
         &run,
         &question,
         || settings.model(name),
         &limits,
-        Privacy::new(Some(app.redactor()?), false),
+        app.privacy(false, false)?,
     )?;
     let (conversation, head) = (&asked.conversation, run.main().head);
     let report = json!({ "conversation": conversation.id, "run": conversation.run, "seq": conversation.seq, "headSeq": head, "repeated": asked.is_repeat, "turn": asked.turn });

@@ -46,7 +46,7 @@ pub fn run(app: &mut App, mut args: Args) -> Result<Exit> {
         return contents::run(app, space, &args.contents, &args.list);
     }
     if args.spaces {
-        app.report(&app.store()?.journals()?, |ui, journals| {
+        app.report(&app.library.store()?.journals()?, |ui, journals| {
             print_journals(ui, journals)
         })?;
         return Ok(Exit::Done);
@@ -54,8 +54,9 @@ pub fn run(app: &mut App, mut args: Args) -> Result<Exit> {
     if app.is_read_on_a_terminal() {
         args.list.limit.get_or_insert(ROWS_ON_A_TERMINAL);
     }
+    let with_notes = args.list.filter.finding.is_some();
     let runs = app.ask(&args.list)?;
-    app.report(&runs, |ui, runs| runs::print(ui, runs))?;
+    app.report(&runs, |ui, runs| runs::print(ui, runs, with_notes))?;
     Ok(Exit::Done)
 }
 

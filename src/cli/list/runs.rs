@@ -20,11 +20,12 @@ enum Shown {
     IfAny(fn(&Summary) -> bool),
 }
 
-pub fn print(ui: &mut Ui, runs: &[Summary]) {
+/// `with_notes` is for runs that were chosen by a finding, which may be no problem.
+pub fn print(ui: &mut Ui, runs: &[Summary], with_notes: bool) {
     use Shown::{Always, IfAny, IfItVaries};
     let (now, projects, plain) = (Time::now(), Projects::of(runs), Style::new());
     type Fill<'a> = &'a dyn Fn(&Summary) -> Option<String>;
-    let columns: [(Column, Shown, Style, Fill<'_>); 13] = [
+    let columns: [(Column, Shown, Style, Fill<'_>); 14] = [
         (Column::text("ID"), Always, plain.yellow(), &|run| {
             Some(run.id.clone())
         }),
@@ -60,6 +61,16 @@ pub fn print(ui: &mut Ui, runs: &[Summary]) {
             IfAny(|run| !run.problems.is_empty()),
             plain.red(),
             &|run| Some(run.problems.join(" ")),
+        ),
+        (
+            Column::text("NOTES").cut_to(17).optional(9),
+            IfAny(if with_notes {
+                |run| !notes(run).is_empty()
+            } else {
+                |_| false
+            }),
+            plain,
+            &|run| Some(notes(run)),
         ),
         (
             Column::text("STATUS").optional(1),
@@ -112,4 +123,9 @@ pub fn print(ui: &mut Ui, runs: &[Summary]) {
         }));
     }
     table.print(ui);
+}
+
+fn notes(run: &Summary) -> String {
+    let notes = run.findings.iter().filter(|it| !run.problems.contains(it));
+    Vec::from_iter(notes.map(String::as_str)).join(" ")
 }

@@ -53,7 +53,7 @@ pub fn run(app: &mut App, args: &Args, paths: &[PathBuf]) -> Result<Exit> {
         }
         _ => bail!("--space takes exactly one PATH (- for standard input), or --delete"),
     };
-    let writer = app.writable_store()?.write()?;
+    let writer = app.library.writable_store()?.write()?;
     let revision = writer.revise(
         Document {
             journal,

@@ -19,6 +19,7 @@ const EXAMPLES: &str = "\
 Examples:
   agentdbg load                        Every installed agent's runs
   agentdbg load run.jsonl ci-logs/     These files and folders
+  agentdbg load other.db               The runs of another store
   agentdbg load --watch                And go on as they grow
   claude -p 'fix it' --output-format stream-json --verbose | agentdbg load -
   agentdbg load state.json --space checkout --entity cart
@@ -28,11 +29,11 @@ Examples:
 ///
 /// Formats are recognised by content, also inside .gz and .zst files. Only what was appended to a known
 /// file is read. With no PATH, the folders of the installed agents are loaded, and from then on `list`,
-/// `search`, `stats` and `last` first pick up what changed in them.
+/// `search`, `stats`, `patterns` and `last` first pick up what changed in them.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Files, folders, or - for standard input
+    /// Files, folders, another store, or - for standard input
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Compare every byte with what is stored, even of files that look unchanged
@@ -62,7 +63,7 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
         return collect(app, name, args.strict);
     }
     let outcomes = args.outcomes.as_deref().map(Outcomes::read).transpose()?;
-    let store = app.writable_store()?;
+    let store = app.library.writable_store()?;
     let bar = progress_bar()?;
     let options = Options {
         format: app.globals.input_format,
@@ -118,8 +119,9 @@ pub fn run(app: &mut App, args: Args) -> Result<Exit> {
 }
 
 fn collect(app: &mut App, name: &str, is_strict: bool) -> Result<Exit> {
-    let source = super::args::sources::named(app.config()?, name)?;
-    let (report, collection) = live::drivers::collect(&app.writable_store()?, &source, None)?;
+    let source = super::args::sources::named(app.library.config()?, name)?;
+    let (report, collection) =
+        live::drivers::collect(&app.library.writable_store()?, &source, None)?;
     collection
         .errors
         .iter()

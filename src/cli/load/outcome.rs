@@ -17,7 +17,7 @@ const MAX_SKIPPED_SHOWN: usize = 5;
 
 /// `homes` are the folders that a bare load looked in. A file that failed makes this an error.
 pub fn print(app: &mut App, report: &Report, homes: Option<&[PathBuf]>) -> Result<()> {
-    app.warn_of_damage(report);
+    app.library.warn_of_damage(report);
     if !report.failed.is_empty() {
         let failures = report.failed.iter().map(|failure| {
             format!(
@@ -46,14 +46,12 @@ pub fn print(app: &mut App, report: &Report, homes: Option<&[PathBuf]>) -> Resul
     }
     match (homes, report.runs.keys().collect::<Vec<_>>().as_slice()) {
         (Some(homes), []) => {
-            let looked: Vec<String> = homes
-                .iter()
-                .map(|home| format!("\n  {}", home.display()))
-                .collect();
-            app.ui.hint(format_args!(
-                "name the traces, as in `agentdbg load FILE`; none were found in{}",
-                looked.concat()
-            ));
+            for home in homes {
+                log::debug!("{}: nothing was found here", home.display());
+            }
+            app.ui.hint(
+                "no agent's traces were found; `agentdbg load PATH` names some, and --verbose lists the usual folders",
+            );
         }
         (_, [only]) if report.changed_anything() => {
             app.ui.hint(format_args!("agentdbg summary {only}"))
@@ -68,7 +66,7 @@ pub fn print(app: &mut App, report: &Report, homes: Option<&[PathBuf]>) -> Resul
 
 /// A line for each run that changed, for a load that goes on.
 pub fn print_changes(app: &mut App, report: &Report) -> Result<()> {
-    app.warn_of_damage(report);
+    app.library.warn_of_damage(report);
     for (id, change) in report
         .runs
         .iter()

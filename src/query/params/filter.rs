@@ -40,7 +40,7 @@ pub struct RunFilter {
         with = "String",
         description = "Only runs with this finding, such as loop, or with `any`"
     )]
-    finding: Option<Option<Code>>,
+    pub finding: Option<Option<Code>>,
     /// Only runs that read or changed this file; a bare name fits in any folder
     #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::FilePath)]
     file: Option<String>,

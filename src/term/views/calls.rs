@@ -305,7 +305,9 @@ fn part(part: &Part, extent: Extent) -> Vec<Line> {
 /// A message on one line.
 fn gist(message: &Message) -> String {
     let words = |part: &Part| match part {
-        Part::Text { text } | Part::ToolResult { output: text, .. } => Some(one_line(text, 80)),
+        Part::Text { text } | Part::ToolResult { output: text, .. } => {
+            Some(one_line(text, 80)).filter(|it| !it.is_empty())
+        }
         Part::ToolCall { name, .. } => Some(format!("calls {name}")),
         Part::Image(_) => Some("an image".to_owned()),
         Part::Reasoning { .. } | Part::Other { .. } => None,

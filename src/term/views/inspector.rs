@@ -81,12 +81,8 @@ pub fn tab(inspection: &Inspection, extent: Extent) -> Vec<Line> {
 }
 
 fn at(scope: &Scope, seq: Seq) -> Line {
-    let agent = scope
-        .agent_id()
-        .map(|id| format!("{:.7} ", id))
-        .unwrap_or_default();
     Line::of(Tone::Seq, format!("{seq:>4} "))
-        .and(Tone::Dim, agent)
+        .and(Tone::Dim, scope.label())
         .margin()
 }
 

@@ -40,10 +40,8 @@ pub fn facts(run: &Summary) -> String {
         Some(run.id.clone()),
         Some(run.agent.clone()),
         run.model.clone(),
-        run.updated_at
-            .zip(run.started_at)
-            .and_then(|(end, start)| end.since(start))
-            .map(human::duration),
+        run.elapsed_ms()
+            .map(|ms| format!("{} elapsed", human::duration(ms))),
         Some(plural(run.tool_calls, "tool call") + &failed.unwrap_or_default()),
         run.tokens
             .map(|tokens| format!("{} tokens", human::count(tokens.total()))),
@@ -83,7 +81,7 @@ pub fn findings(findings: &[Finding]) -> Vec<Line> {
     findings.iter().map(line).collect()
 }
 
-/// "Notes: 3 denied from seq 12, untested-change at seq 40".
+/// "Notes: denied 3 times from seq 12, untested-change at seq 40".
 pub fn folded_notes(findings: &[Finding]) -> Option<Line> {
     let notes = Vec::from_iter(findings.iter().filter(|finding| !finding.is_problem()));
     let mut line = None;
@@ -94,7 +92,7 @@ pub fn folded_notes(findings: &[Finding]) -> Option<Line> {
         );
         let what = match count {
             1 => format!("{} at ", first.code.name()),
-            _ => format!("{count} {} from ", first.code.name()),
+            _ => format!("{} {count} times from ", first.code.name()),
         };
         let start = match line {
             Some(line) => Line::and(line, Tone::Dim, ", "),

@@ -5,7 +5,7 @@ use crate::analysis::line_diff::{DiffLine, Mark};
 use crate::analysis::notebook::FileDiff;
 use crate::analysis::story::Story;
 use crate::term::styled::{Line, Tone};
-use crate::text::{human, shell_quote};
+use crate::text::{human, show_command};
 
 const TEXT_LINES: usize = 6;
 const DIFF_LINES: usize = 40;
@@ -43,11 +43,8 @@ pub fn story(story: &Story, run: &str, focus: Option<&str>) -> Vec<Line> {
     {
         add("", file_diff(diff, Extent::First(DIFF_LINES)));
     }
-    let mut open = format!("agentdbg show {} --seq {}", shell_quote(run), story.seq);
-    if !story.scope.is_main() {
-        open += &format!(" --scope {}", shell_quote(&story.scope.to_string()));
-    }
-    add("Open", vec![Line::of(Tone::Accent, open)]);
+    let open = show_command(run, &story.scope, Some(story.seq));
+    add("Open", vec![Line::of(Tone::Accent, open).margin()]);
     lines
 }
 

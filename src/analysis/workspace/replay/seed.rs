@@ -269,7 +269,7 @@ impl Replay<'_> {
 
 fn doubted(mut held: Held, commit: &Commit) -> Held {
     let reason = format!(
-        "it is taken from commit {}, which fits what the run shows of it",
+        "commit {} was chosen only because it fits what the run shows",
         short(&commit.id)
     );
     held.state.doubt(reason);

@@ -33,10 +33,9 @@ struct Item {
 
 impl Item {
     fn new(scope: &Scope, seq: Seq, text: Line) -> Self {
-        let agent = scope.agent_id().map(|id| format!("agent:{id:.7} "));
         Self {
             place: (scope.clone(), seq),
-            text: text.after(&Line::of(Tone::Dim, agent.unwrap_or_default())),
+            text: text.after(&Line::of(Tone::Dim, scope.label())),
             figures: Line::default(),
             height: 1,
         }

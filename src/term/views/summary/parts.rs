@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{Item, Part, Widths, turns};
 use crate::analysis::summary::{ChangedFile, CheckOutcome, Recap};
-use crate::findings::Finding;
+use crate::findings::{Code, Finding};
 use crate::run::Effect;
 use crate::shell::CheckStatus;
 use crate::term::styled::{Line, Tone};
@@ -77,16 +77,13 @@ fn listing<'a>(heading: Line, which: &'a str, items: Vec<Item>, weight: usize) -
 
 fn findings<'a>(heading: Line, findings: &[&Finding], weight: usize, widths: Widths) -> Part<'a> {
     let item = |finding: &&Finding| {
-        let text = if finding.is_problem() {
-            Line::of(Tone::Bad, finding.code.name()).and(Tone::Plain, "  ")
-        } else {
-            Line::default()
+        let (label, most) = match finding.code {
+            _ if !finding.is_problem() => (String::new(), 1),
+            // Its heading names it already.
+            Code::RiskyAction => ("problem  ".to_owned(), MAX_LINES_OF_A_FINDING),
+            code => (format!("{}  ", code.name()), MAX_LINES_OF_A_FINDING),
         };
-        let most = if finding.is_problem() {
-            MAX_LINES_OF_A_FINDING
-        } else {
-            1
-        };
+        let text = Line::of(Tone::Bad, label);
         Item::new(
             &finding.scope,
             finding.seq,
@@ -125,7 +122,7 @@ fn files(recap: &Recap, widths: Widths) -> Part<'_> {
         };
         let room = widths
             .text
-            .saturating_sub(if file.scope.is_main() { 21 } else { 35 });
+            .saturating_sub(if file.scope.is_main() { 21 } else { 36 });
         let path = Line::of(Tone::Plain, keeping_name(&file.path, room.max(12)));
         Item::new(&file.scope, file.seq, path).with(figures.and(Tone::Dim, note))
     };
@@ -215,15 +212,8 @@ fn commits(recap: &Recap) -> Option<Part<'_>> {
         .map(|it| Item::new(&it.scope, it.seq, titled(&it.url, &it.title)));
     let made = recap.commits.iter().rev().map(|it| {
         let id = format!("{:.8}", it.commit.as_deref().unwrap_or("(no id)"));
-        let share = it
-            .share()
-            .map(|share| format!("  ({share})"))
-            .unwrap_or_default();
-        Item::new(
-            &it.scope,
-            it.seq,
-            titled(&id, &it.subject).and(Tone::Dim, share),
-        )
+        let share = Line::of(Tone::Dim, it.share().unwrap_or_default());
+        Item::new(&it.scope, it.seq, titled(&id, &it.subject)).with(share)
     });
     let items = Vec::from_iter(opened.chain(made));
     let own = recap.commits.iter().filter(|commit| commit.own).count();

@@ -109,3 +109,44 @@ fn the_commands_in_the_readme_and_docs_work() {
         }
     }
 }
+
+#[test]
+fn the_links_between_pages_lead_somewhere() {
+    let pages = files(repository_file("docs").as_ref()).into_keys();
+    let pages = pages
+        .filter(|it| it.ends_with(".md"))
+        .map(|it| format!("docs/{it}"));
+    let anchor = |heading: &str| {
+        let words = heading
+            .trim_start_matches(['#', ' '])
+            .to_lowercase()
+            .replace(' ', "-");
+        words.replace(|c: char| !c.is_alphanumeric() && c != '-', "")
+    };
+    for page in pages
+        .chain(["README.md".to_owned()])
+        .map(|it| repository_file(&it))
+    {
+        let text = fs::read_to_string(&page).unwrap();
+        let links = text
+            .split("](")
+            .skip(1)
+            .filter_map(|it| it.split(')').next());
+        for link in links.filter(|it| !it.contains("://")) {
+            let (file, part) = link.split_once('#').unwrap_or((link, ""));
+            let target = match file {
+                "" => page.clone().into(),
+                _ => Path::new(&page).with_file_name(file),
+            };
+            let has_part = || {
+                let text = fs::read_to_string(&target).unwrap();
+                text.lines()
+                    .any(|it| it.starts_with('#') && anchor(it) == part)
+            };
+            assert!(
+                target.exists() && (part.is_empty() || has_part()),
+                "{page}: {link}"
+            );
+        }
+    }
+}

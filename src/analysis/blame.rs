@@ -129,12 +129,7 @@ impl Authors {
         let shelved = std::mem::take(&mut self.shelved);
         match cause {
             Cause::Command(..) => {
-                let origin = if self.is_past_original {
-                    LineOrigin::Unknown
-                } else {
-                    LineOrigin::Original
-                };
-                let seen = Author::seeing(origin, cause);
+                let seen = self.seen_at(cause);
                 self.move_to(content, |line| shelved.get(line).unwrap_or(&seen).clone());
             }
             _ => self.see(content, cause),
@@ -142,17 +137,19 @@ impl Authors {
         self.shelved = shelved;
     }
 
-    /// New lines in a mere view of the file were not written by this step.
-    fn see(&mut self, content: &str, cause: &Cause<'_>) {
+    /// The author of a line that turns up, and that no step is known to have written.
+    fn seen_at(&self, cause: &Cause<'_>) -> Author {
         let origin = if self.is_past_original {
             LineOrigin::Unknown
         } else {
             LineOrigin::Original
         };
-        let (unplaced, seen) = (
-            std::mem::take(&mut self.unplaced),
-            Author::seeing(origin, cause),
-        );
+        Author::seeing(origin, cause)
+    }
+
+    /// New lines in a mere view of the file were not written by this step.
+    fn see(&mut self, content: &str, cause: &Cause<'_>) {
+        let (unplaced, seen) = (std::mem::take(&mut self.unplaced), self.seen_at(cause));
         self.move_to(content, |line| {
             match unplaced.get(line.trim_end_matches('\n')) {
                 // A brace or a blank line could be anyone's.

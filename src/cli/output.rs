@@ -44,13 +44,15 @@ pub fn write_file<T>(
     let target = dunce::canonicalize(path)
         .or_else(|_| std::path::absolute(path))
         .with_context(cannot_write)?;
+    let folder = target.parent().unwrap_or(&target);
+    folder.metadata().with_context(cannot_write)?;
     let mut builder = tempfile::Builder::new();
     // As for any new file, the umask decides.
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     let partial = builder
         .prefix(".agentdbg-")
-        .tempfile_in(target.parent().unwrap_or(&target))
+        .tempfile_in(folder)
         .map_err(|error| anyhow::anyhow!("{}: {}", cannot_write(), error.kind()))?;
     if let Some(old) = old {
         partial

@@ -26,6 +26,8 @@ pub struct Outcomes(BTreeMap<String, Grade>);
 impl Outcomes {
     /// From a CSV file, a SWE-bench report, or a folder with a `report.json` for each task.
     pub fn read(path: &Path) -> Result<Self> {
+        let cannot_read = |path: &Path| format!("cannot read the outcomes in {}", path.display());
+        path.metadata().with_context(|| cannot_read(path))?;
         let mut outcomes = Self(BTreeMap::new());
         for entry in walkdir::WalkDir::new(path).sort_by_file_name() {
             let entry = entry?;
@@ -33,9 +35,7 @@ impl Outcomes {
             {
                 let read =
                     read_text(entry.path()).and_then(|(text, _)| outcomes.add(entry.path(), &text));
-                read.with_context(|| {
-                    format!("cannot read the outcomes in {}", entry.path().display())
-                })?;
+                read.with_context(|| cannot_read(entry.path()))?;
             }
         }
         ensure!(

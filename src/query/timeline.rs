@@ -41,6 +41,9 @@ impl Query for Events {
         let run = library.run(&self.run.run)?;
         let thread = self.run.thread(&run)?;
         let mut timeline = Timeline::of(&run, thread, &self.filter())?;
+        if timeline.rows.is_empty() && timeline.events > 0 {
+            library.hint("no event matches");
+        }
         self.limit.apply(&mut timeline.rows, "rows", library);
         let others = run
             .threads()

@@ -15,8 +15,8 @@ done <<<"$words"
 
 program=agentdbg
 if ! command -v "$program" >/dev/null; then
-    # Unoptimised, since the build is nearly all of the time; and away from the project's own Rust settings.
-    (cd "$GITHUB_ACTION_PATH" && cargo install --quiet --locked --debug --path . --root "$RUNNER_TEMP/agentdbg")
+    # The quick build, since building is nearly all of the time; and away from the project's own Rust settings.
+    (cd "$GITHUB_ACTION_PATH" && cargo install --quiet --locked --profile try --no-default-features --path . --root "$RUNNER_TEMP/agentdbg")
     program=$RUNNER_TEMP/agentdbg/bin/agentdbg
 fi
 

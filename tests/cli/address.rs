@@ -1,4 +1,5 @@
 use serde_json::json;
+#[cfg(unix)]
 use sha2::{Digest, Sha256};
 
 use crate::support::{Machine, bad_run, column, good_run};

@@ -1,7 +1,7 @@
 use rusqlite::Connection;
 use serde_json::json;
 
-use crate::support::{BINARY, Machine, bad_run, column, good_run, repository_file, sample};
+use crate::support::{Machine, bad_run, column, good_run, repository_file, sample};
 use crate::trace::Trace;
 
 fn sql(machine: &Machine, statements: &str) {
@@ -266,7 +266,7 @@ fn a_read_only_store_of_an_older_format_answers_and_takes_no_write() {
         let output = machine
             .program("env")
             .args(bound)
-            .arg(BINARY)
+            .arg(crate::support::BINARY)
             .args(command.split(' '))
             .output()
             .unwrap();

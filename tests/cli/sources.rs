@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
-use crate::support::{Machine, column, eventually, json_lines, seeded};
+use crate::support::{Machine, column, json_lines, seeded};
 use crate::trace::Trace;
 
 fn said(machine: &Machine, run: &str, flags: &[&str]) -> Vec<Value> {
@@ -45,7 +45,7 @@ fn a_store_inside_the_watched_folder_loses_no_run() {
     write("node_modules/third");
     machine.load("node_modules/third");
     drop(watcher);
-    eventually(|| runs() == 3);
+    crate::support::eventually(|| runs() == 3);
     machine.ok(&["verify"]);
     assert!(
         machine

@@ -1,12 +1,13 @@
 use serde_json::json;
 
 use crate::ask::SECRET;
-use crate::support::{Machine, column, sample};
+use crate::support::{Machine, Output, column, sample};
 use crate::trace::Trace;
 
 fn at_width(machine: &Machine, run: &str, columns: usize) -> String {
-    let script = format!("TZ=UTC COLUMNS={columns} agentdbg summary {run}");
-    machine.shell(&script).expect_code(0).stdout
+    let mut summary = machine.command(&["summary", run]);
+    let output = summary.env("COLUMNS", columns.to_string()).output();
+    Output::from(output.unwrap()).expect_code(0).stdout
 }
 
 #[test]

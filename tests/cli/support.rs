@@ -92,7 +92,9 @@ pub struct Output {
 
 impl Machine {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        // The program reports real paths, and on macOS the temporary folder lies behind a link.
+        let folder = dunce::canonicalize(std::env::temp_dir()).unwrap();
+        Self(tempfile::tempdir_in(folder).unwrap())
     }
 
     pub fn home(&self) -> &Path {

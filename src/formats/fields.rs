@@ -13,6 +13,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
 use crate::model::{Json, Time};
 
@@ -137,6 +138,15 @@ impl<'a> Raw<'a> {
     pub fn items(self) -> Vec<Self> {
         self.parse::<List<Self>>().unwrap_or_default().0
     }
+
+    /// The items, parsed one at a time: a whole tree takes ten times the memory of its text.
+    pub fn values(self) -> impl Iterator<Item = Value> + use<'a> {
+        self.items().into_iter().map(Self::value)
+    }
+
+    pub fn value(self) -> Value {
+        self.parse().unwrap_or_default()
+    }
 }
 
 /// One level of an object.
@@ -163,6 +173,13 @@ impl<'a> Fields<'a> {
     /// Whether the key is there, even as null.
     pub fn has(&self, key: &str) -> bool {
         self.0.iter().any(|(name, _)| name == key)
+    }
+
+    /// The object without these keys.
+    pub fn parsed_without(&self, keys: &[&str]) -> Map<String, Value> {
+        let rest = self.iter().filter(|(name, _)| !keys.contains(name));
+        rest.map(|(name, raw)| (name.to_owned(), raw.value()))
+            .collect()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, Raw<'a>)> {

@@ -45,9 +45,9 @@ fn messages(values: &[&str]) -> Result<Option<Vec<Items>>> {
         .iter()
         .filter_map(|value| Some((value, identity(value)?)))
     {
-        let mut root: Value = serde_json::from_str(value)?;
-        let (messages, info) = (root["messages"].take(), &root["info"]);
-        let header = json!({"instance_id": root["instance_id"], "version": info["mini_version"],
+        let root = Fields::of(value);
+        let (messages, info) = (root.get("messages").values(), &root.get("info").value());
+        let header = json!({"instance_id": root.get("instance_id").value(), "version": info["mini_version"],
             "model": info["config"]["model"]["model_name"], "cwd": info["config"]["environment"]["cwd"]});
         let mut records = with_header(messages, HEADER, header);
         records.extend(swe_agent::closing(info).map(|closing| closing.to_string()));

@@ -194,10 +194,14 @@ pub enum Shape {
     SharedLog(fn() -> Owners),
     /// The records are items inside the values: messages, parts, spans. The function may decline with
     /// `Ok(None)` when this file is a plain log after all.
-    Document(fn(&[&str]) -> anyhow::Result<Option<Vec<Items>>>),
+    Document(Itemiser),
+    /// Likewise, but a file is a plain log unless one of its values is a document by itself. So it can be streamed.
+    LogOrDocument(Itemiser),
     /// Likewise, for files that grow long and whose items are not in the order of their seqs.
     Sorted(Sorter),
 }
+
+pub type Itemiser = fn(&[&str]) -> anyhow::Result<Option<Vec<Items>>>;
 
 /// Is handed a log's records in order, and says whose each is.
 pub type Owners = Box<dyn FnMut(&str) -> Owner>;

@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::fields::Fields;
+use super::fields::{Fields, Raw};
 use super::messages::with_header;
-use super::provider::{self, elements, string};
+use super::provider::{self, string};
 use super::{Facts, Format, Identity, Items, Reader, Shape, Writing};
 use crate::model::{
     About, Action, Fact, FileChange, FileOp, Json, Key, ModelCall, Setup, Spend, ToolCall,
@@ -36,21 +36,13 @@ fn identify(records: &[&str]) -> Option<Identity> {
 fn steps(values: &[&str]) -> Result<Option<Vec<Items>>> {
     let mut runs = Vec::new();
     for value in values.iter().filter(|value| identify(&[value]).is_some()) {
-        let mut root: Value = serde_json::from_str(value)?;
-        let mut steps = root["trajectory"].take();
-        // They repeat the conversation so far.
-        for step in steps
-            .as_array_mut()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_object_mut)
-        {
-            step.retain(|key, _| key != "messages" && key != "query");
-        }
+        let fields = Fields::of(value);
+        let root = Value::from(fields.parsed_without(&["trajectory", "history"]));
+        // Those fields repeat the conversation so far.
+        let step = |step: Raw<'_>| step.fields().parsed_without(&["messages", "query"]).into();
+        let steps = fields.get("trajectory").items().into_iter().map(step);
         let first = |role| {
-            elements(&root["history"])
-                .iter()
-                .find(|it| it["role"] == role && it["is_demo"] != true)
+            (fields.get("history").values()).find(|it| it["role"] == role && it["is_demo"] != true)
         };
         let config: Value =
             serde_json::from_str(root["replay_config"].as_str().unwrap_or_default())

@@ -38,8 +38,9 @@ fn trials(values: &[&str]) -> Result<Option<Vec<Items>>> {
         .iter()
         .filter_map(|value| Some((value, identity(value)?)))
     {
-        let mut trial: Value = serde_json::from_str(value)?;
-        let records = with_header(trial["traj"].take(), TRIAL, trial);
+        let trial = Fields::of(value);
+        let rest = trial.parsed_without(&["traj"]);
+        let records = with_header(trial.get("traj").values(), TRIAL, rest.into());
         trials.push(Items { identity, records });
     }
     Ok(Some(trials))

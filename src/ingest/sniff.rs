@@ -27,6 +27,7 @@ impl Content<'_> {
     /// What its two ends show.
     pub(super) fn head(&self, forced: Option<&'static Format>) -> io::Result<Head> {
         let whole_lines = |bytes: &[u8]| memchr::memrchr(b'\n', bytes).map_or(0, |at| at + 1);
+        let mut unnamed = Head::Unclear;
         for size in HEADS {
             let head = self.read(0, size)?;
             if size >= self.length() {
@@ -47,11 +48,17 @@ impl Content<'_> {
                         Head::Log(format, identity)
                     });
                 }
-                Head::Log(..) | Head::Unclear => {}
+                // More lines may name it.
+                Head::Log(format, first) | Head::Shared(format, first)
+                    if first.native_id.is_none() =>
+                {
+                    unnamed = Head::Shared(format, first);
+                }
+                Head::Unclear => unnamed = Head::Unclear,
                 decided => return Ok(decided),
             }
         }
-        Ok(Head::Unclear)
+        Ok(unnamed)
     }
 
     /// The error says why it is no trace.

@@ -1,10 +1,9 @@
 //! Takes trajectories apart into steps.
 
-use anyhow::{Context, Result};
-use serde_json::{Map, Value, json};
+use anyhow::Result;
+use serde_json::{Map, Value};
 
 use crate::formats::fields::Fields;
-use crate::formats::provider::string;
 use crate::formats::{Identity, Items};
 use crate::model::Scope;
 
@@ -36,48 +35,38 @@ pub fn steps(documents: &[&str]) -> Result<Option<Vec<Items>>> {
         .iter()
         .filter(|document| identify(&[document]).is_some())
     {
-        let root: Value =
-            serde_json::from_str(document).context("the trajectory cannot be read")?;
-        let identity = Identity::of(string(&root, &["session_id", "trajectory_id"]));
-        take_apart(root, identity, &mut scopes);
+        let root = Fields::of(document);
+        let id = ["session_id", "trajectory_id"].map(|key| root.get(key).string());
+        let identity = Identity::of(id.into_iter().flatten().next());
+        take_apart(&root, identity, &mut scopes);
     }
     Ok(Some(scopes))
 }
 
-fn take_apart(root: Value, identity: Identity, scopes: &mut Vec<Items>) {
-    let Value::Object(mut header) = root else {
-        return;
-    };
-    let mut list = |key| match header.shift_remove(key) {
-        Some(Value::Array(items)) => items,
-        _ => Vec::new(),
-    };
-    let (mut steps, subagents) = (list("steps"), list("subagent_trajectories"));
+fn take_apart(root: &Fields<'_>, identity: Identity, scopes: &mut Vec<Items>) {
+    let mut header = root.parsed_without(&["steps", "subagent_trajectories"]);
     // These change with every save, so they must not be part of the first step.
     let closing = ["final_metrics", "continued_trajectory_ref"]
         .map(|key| (key.to_owned(), header.shift_remove(key).unwrap_or_default()));
-    match steps.first_mut() {
-        Some(Value::Object(step)) => drop(step.insert(HEADER.into(), header.into())),
-        _ => steps.insert(0, json!({ HEADER: header })),
-    }
-    if closing.iter().any(|(_, value)| !value.is_null()) {
-        steps.push(Map::from_iter(closing).into());
-    }
+    let has_closing = closing.iter().any(|(_, value)| !value.is_null());
+    let closing = has_closing.then(|| Map::from_iter(closing).into());
+    let mut steps = root.get("steps").values().peekable();
+    let mut first = steps.next_if(Value::is_object).unwrap_or_default();
+    first[HEADER] = header.into();
+    let steps = std::iter::once(first).chain(steps).chain(closing);
     let native_id = identity.native_id.clone();
     scopes.push(Items {
         identity,
-        records: steps.iter().map(Value::to_string).collect(),
+        records: steps.map(|step| step.to_string()).collect(),
     });
-    for subagent in subagents {
-        let unnamed = scopes.len().to_string();
-        let scope = Scope::agent(string(&subagent, &["trajectory_id"]).unwrap_or(&unnamed));
-        take_apart(
-            subagent,
-            Identity {
-                native_id: native_id.clone(),
-                scope,
-            },
-            scopes,
-        );
+    let subagents = root.get("subagent_trajectories").items();
+    for subagent in subagents.iter().filter(|it| it.source().starts_with('{')) {
+        let subagent = subagent.fields();
+        let id = subagent.get("trajectory_id").string();
+        let identity = Identity {
+            native_id: native_id.clone(),
+            scope: Scope::agent(&id.unwrap_or_else(|| scopes.len().to_string())),
+        };
+        take_apart(&subagent, identity, scopes);
     }
 }

@@ -70,10 +70,11 @@ fn identify(records: &[&str]) -> Option<Identity> {
 fn itemise(values: &[&str]) -> Result<Option<Vec<Items>>> {
     let mut sessions = Vec::new();
     for value in values.iter().filter(|value| is_session(&Fields::of(value))) {
-        let mut session: Value = serde_json::from_str(value)?;
+        let session = Fields::of(value);
+        let (messages, system) = (session.get("messages"), session.get(SYSTEM));
         sessions.push(Items {
-            identity: Identity::of(session["sessionId"].as_str()),
-            records: with_header(session["messages"].take(), SYSTEM, session[SYSTEM].take()),
+            identity: Identity::of(session.get("sessionId").string()),
+            records: with_header(messages.values(), SYSTEM, system.value()),
         });
     }
     Ok(Some(sessions).filter(|sessions| !sessions.is_empty()))

@@ -14,7 +14,7 @@ use crate::model::Scope;
 
 pub const FORMATS: &[Format] = &[
     Format {
-        shape: Shape::Document(itemise),
+        shape: Shape::LogOrDocument(itemise),
         item_ids: &["id", "sessionId"],
         homes,
         companions: Some(companions),

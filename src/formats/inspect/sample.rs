@@ -32,12 +32,9 @@ pub fn identify(records: &[&str]) -> Option<Identity> {
 pub fn of_documents(values: &[&str]) -> Result<Option<Vec<Items>>> {
     let mut scopes = Vec::new();
     for value in values.iter().filter(|value| identify(&[value]).is_some()) {
-        let log: Value = serde_json::from_str(value)?;
-        scopes.extend(
-            elements(&log["samples"])
-                .iter()
-                .flat_map(|sample| items(&log["eval"], sample)),
-        );
+        let log = Fields::of(value);
+        let (eval, samples) = (log.get("eval").value(), log.get("samples").values());
+        scopes.extend(samples.flat_map(|sample| items(&eval, &sample)));
     }
     Ok(Some(scopes))
 }

@@ -14,7 +14,7 @@ use super::{Facts, Format, Identity, Items, Reader, Shape, Writing};
 use crate::model::{Fact, Key, Message, ModelCall, Role, Setup, Time};
 
 pub const FORMATS: &[Format] = &[Format {
-    shape: Shape::Document(lists),
+    shape: Shape::LogOrDocument(lists),
     // A list that is saved again has grown or was rewritten, as a log is.
     numbered: true,
     ..Format::new::<Messages>("messages", "unknown", Writing::Whole, identify)
@@ -69,13 +69,14 @@ fn lists(values: &[&str]) -> Result<Option<Vec<Items>>> {
     }
     let mut conversations = Vec::new();
     for (number, value) in (1..).zip(values.iter().filter(|value| is_body(value))) {
-        let mut body: serde_json::Map<String, Value> = serde_json::from_str(value)?;
+        let fields = Fields::of(value);
+        let list = LISTS.iter().find(|key| fields.has(key)).unwrap_or(&"");
+        let mut body = fields.parsed_without(&[list]);
         // A run without an id is known by its first record, which those of one file often share.
         if number > 1 {
             body.insert("numberInFile".to_owned(), number.into());
         }
-        let list = LISTS.iter().find_map(|key| body.shift_remove(*key));
-        let records = with_header(list.unwrap_or_default(), BODY, body.into());
+        let records = with_header(fields.get(list).values(), BODY, body.into());
         conversations.push(Items {
             records,
             ..Items::default()
@@ -85,14 +86,15 @@ fn lists(values: &[&str]) -> Result<Option<Vec<Items>>> {
 }
 
 /// A list's items as records, of which the first also carries `header`, so that each seq is an item's number.
-pub fn with_header(mut list: Value, key: &str, header: Value) -> Vec<String> {
-    if let Some(Value::Object(first)) = list.get_mut(0) {
-        first.insert(key.to_owned(), header);
-    }
-    provider::elements(&list)
-        .iter()
-        .map(Value::to_string)
-        .collect()
+pub fn with_header(list: impl Iterator<Item = Value>, key: &str, header: Value) -> Vec<String> {
+    let mut header = Some(header);
+    let record = |mut item: Value| {
+        if let (Some(header), Value::Object(first)) = (header.take(), &mut item) {
+            first.insert(key.to_owned(), header);
+        }
+        item.to_string()
+    };
+    list.map(record).collect()
 }
 
 /// Reads one list. Formats that wrap such a list hand it their messages.

@@ -16,7 +16,7 @@ use crate::model::{
 };
 
 pub const FORMATS: &[Format] = &[Format {
-    shape: Shape::Document(instances),
+    shape: Shape::LogOrDocument(instances),
     folder: Some(sdk::LAYOUT),
     homes: |environment| vec![environment.home.join(".openhands/conversations")],
     ..Format::new::<Events>("openhands", "openhands", Writing::Native, identify)

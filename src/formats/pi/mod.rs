@@ -26,7 +26,7 @@ pub const FORMATS: &[Format] = &[
     },
     Format::new::<events::Events>("pi-stream", AGENT, Writing::PerProcess, events::identify),
     Format {
-        shape: Shape::Document(agent_loop::ungroup),
+        shape: Shape::LogOrDocument(agent_loop::ungroup),
         homes: |environment| {
             // The extension that saves these does not follow Pi's variables.
             let usual = environment.home.join(".pi/agent");

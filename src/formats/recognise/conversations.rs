@@ -148,7 +148,7 @@ pub fn is_one(format: &'static Format, records: &[&str]) -> bool {
     concatenated(format, records).0.is_empty()
 }
 
-fn native_id(format: &Format, record: &str) -> Option<String> {
+pub fn native_id(format: &Format, record: &str) -> Option<String> {
     (format.identify)(&[record])?.native_id
 }
 

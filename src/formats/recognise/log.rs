@@ -5,9 +5,9 @@ use std::io::{self, BufRead, Read};
 
 use anyhow::Result;
 
-use super::conversations::Conversations;
+use super::conversations::{Conversations, native_id};
 use super::document::MISSING_ITEM;
-use super::{Choose, MAX_RECORD, Part, itemise, lines, transcode, with_first};
+use super::{Choose, MAX_RECORD, Part, is_itemised, itemise, lines, transcode, with_first};
 use crate::formats::record::{self, salvage::Salvage};
 use crate::formats::{Format, Identity, Records, Shape, Shelf, Sorter};
 
@@ -94,7 +94,7 @@ impl<'a> Log<'a> {
     pub fn parts(&self, choose: Choose<'_>) -> Option<Result<Vec<Part>>> {
         let records = self.records();
         let (format, identity) = choose(&records).filter(|_| !self.is_prose())?;
-        if matches!(format.shape, Shape::Document(_) | Shape::Sorted(_)) {
+        if !matches!(format.shape, Shape::Log | Shape::SharedLog(_)) {
             let values = Vec::from_iter(self.lines.iter().flat_map(Line::values));
             let values = Vec::from_iter(values.iter().map(String::as_str));
             let broken = || self.lines.iter().filter_map(Line::broken).collect();
@@ -113,14 +113,19 @@ impl<'a> Log<'a> {
     }
 }
 
-/// The runs in a log that may hold several, with one line in memory at a time. `None` if an event turns
-/// out to take several lines, so that the file must be read whole.
+/// The runs in a log that may hold several, with one line in memory at a time. `None` if the file must be
+/// read whole after all: an event takes several lines, a line is a document, or files were joined.
 pub fn shared_log(
     format: &'static Format,
     first: Identity,
     text: impl BufRead,
 ) -> io::Result<Option<Vec<Part>>> {
-    let mut conversations = Conversations::new(format, first, &[]);
+    let mut conversations = Conversations::new(format, first.clone(), &[]);
+    let is_foreign = |record: &Cow<'_, str>| {
+        !matches!(format.shape, Shape::SharedLog(_))
+            && (is_itemised(format, &[record])
+                || native_id(format, record).is_some_and(|id| Some(id) != first.native_id))
+    };
     for bytes in bounded_lines(text) {
         let bytes = &bytes?;
         if bytes.len() > MAX_RECORD {
@@ -132,7 +137,7 @@ pub fn shared_log(
             break;
         }
         match Line::of(bytes) {
-            line if line.goes_on() => return Ok(None),
+            line if line.goes_on() || line.records.iter().any(is_foreign) => return Ok(None),
             line if line.is_finished() => conversations.add_line(&line),
             _ => {}
         }

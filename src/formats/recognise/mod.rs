@@ -62,15 +62,17 @@ impl Head {
             return Self::Unclear;
         };
         let has_lines = !log.is_run_together() && !log.is_prose();
+        let is_one = || conversations::is_one(format, &records);
         match format.shape {
-            Shape::Log if has_lines && conversations::is_one(format, &records) => {
-                Self::Log(format, identity)
-            }
+            Shape::Log if has_lines && is_one() => Self::Log(format, identity),
             Shape::Sorted(sorter) if has_lines => Self::Sorted(format, sorter),
-            _ if identity.native_id.is_none() => Self::Unclear,
             Shape::SharedLog(_) if has_lines => Self::Shared(format, identity),
-            Shape::SharedLog(_) | Shape::Document(_) | Shape::Sorted(_) => Self::NoLog,
+            Shape::LogOrDocument(_) if has_lines && is_one() && !is_itemised(format, &records) => {
+                Self::Shared(format, identity)
+            }
             Shape::Log => Self::Unclear,
+            _ if identity.native_id.is_none() => Self::Unclear,
+            _ => Self::NoLog,
         }
     }
 
@@ -156,6 +158,10 @@ fn identify(
     found
 }
 
+fn is_itemised(format: &Format, values: &[&str]) -> bool {
+    matches!(format.shape, Shape::LogOrDocument(split) if !matches!(split(values), Ok(None)))
+}
+
 /// The parts of a format whose records are items inside the values; `None` if the values are the records.
 /// What could not be read joins the first part, where it is kept and reported like any damaged record.
 fn itemise(
@@ -164,7 +170,7 @@ fn itemise(
     broken: impl FnOnce() -> Vec<String>,
 ) -> Option<Result<Vec<Part>>> {
     let found = match format.shape {
-        Shape::Document(split) => split(values),
+        Shape::Document(split) | Shape::LogOrDocument(split) => split(values),
         Shape::Sorted(sorter) => sort_in_memory(sorter, values).map(Some),
         Shape::Log | Shape::SharedLog(_) => return None,
     };

@@ -80,6 +80,19 @@ fn the_quick_way_agrees_with_the_whole_file() {
 }
 
 #[test]
+fn a_log_that_might_have_been_a_document_is_streamed_until_it_shows_one() {
+    let message = json!({"role": "user", "content": "Why?"});
+    let plain = log(&[message.clone(), message.clone()]);
+    let Head::Shared(format, first) = Head::of(plain.as_bytes(), None) else {
+        panic!("it would be read whole");
+    };
+    assert_eq!(split(&plain), [(String::new(), plain.clone())]);
+    let with_body = plain + &log(&[json!({"model": "m", "messages": [message]})]);
+    let streamed = shared_log(format, first, with_body.as_bytes()).unwrap();
+    assert!(streamed.is_none());
+}
+
+#[test]
 fn no_other_format_claims_a_sample() {
     for (name, path, text) in samples() {
         for other in crate::formats::all().filter(|format| format.name != name) {

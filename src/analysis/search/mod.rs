@@ -18,8 +18,8 @@ use crate::records::{Archive, Lane, Piece};
 use crate::run::Run;
 use crate::store::Store;
 
-/// A search that has reached its limit stops after a batch of this many runs.
-const BATCH: usize = 64;
+/// Runs are searched in batches that double up to this size, so that a small limit is soon reached.
+const LARGEST_BATCH: usize = 64;
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -74,7 +74,11 @@ pub fn in_runs(
     let mut runs = runs.into_iter().collect::<Result<Vec<_>>>()?;
     runs.retain(|run| passed_runs.contains(run));
     let mut found = Found::default();
-    for batch in runs.chunks(BATCH) {
+    let (mut rest, mut size) = (runs.as_slice(), 2);
+    while !rest.is_empty() && found.hits.len() <= limit {
+        let batch;
+        (batch, rest) = rest.split_at(size.min(rest.len()));
+        size = (2 * size).min(LARGEST_BATCH);
         let rows = batch
             .iter()
             .filter_map(|&run| store.run_by_pk(run).transpose());
@@ -86,9 +90,6 @@ pub fn in_runs(
             lanes.flat_map(|lane| pieces(archive, lane, Seq::MAX, &chunks))
         });
         found.add(&Vec::from_iter(jobs), query);
-        if found.hits.len() > limit {
-            break;
-        }
     }
     Ok(found)
 }

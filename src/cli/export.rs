@@ -166,7 +166,7 @@ fn each_transcript(
     }
     let store = app.library.fresh_store()?;
     let runs = args.filter.resolve()?.runs(&store).collect::<Result<_>>()?;
-    for counted in stats::of_stored(&store, runs)? {
+    for counted in stats::stored::in_full(&store, runs)? {
         let mut transcript = transcript(app.library.run(&counted.summary.id)?)?;
         transcript.count_only(&counted.ledger);
         visit(&transcript)?;

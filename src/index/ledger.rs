@@ -11,14 +11,14 @@ use crate::run::{Run, StepKind, Thread};
 use crate::store::Store;
 use crate::store::rows::{ByName, Columns, IndexRow, Unsigned};
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
     /// In the order in which they began.
     pub entries: Vec<Entry>,
 }
 
 /// A row of the table `usage`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     /// Its place in [`Run::threads`].
     pub thread: usize,
@@ -31,9 +31,11 @@ pub struct Entry {
     /// The subagent's type, or else its scope; `None` for the main agent.
     pub subagent: Option<String>,
     pub item: Item,
+    /// How many entries it stands for: one, but in [subtotals](super::Subtotals).
+    pub count: u64,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Item {
     Prompt,
     /// A model call, or with `is_call` unset usage that belongs to none.
@@ -79,10 +81,11 @@ pub struct Tally {
 
 impl Tally {
     pub fn add(&mut self, entry: &Entry) {
+        let count = entry.count;
         match entry.item {
-            Item::Prompt => self.prompts += 1,
+            Item::Prompt => self.prompts += count,
             Item::Model { is_call, usage, .. } => {
-                self.model_calls += u64::from(is_call);
+                self.model_calls += count * u64::from(is_call);
                 self.tokens = self
                     .tokens
                     .into_iter()
@@ -90,8 +93,8 @@ impl Tally {
                     .reduce(std::ops::Add::add);
             }
             Item::Tool { status, .. } => {
-                self.tool_calls += 1;
-                self.failed += u64::from(status.is_some_and(ToolStatus::is_failure));
+                self.tool_calls += count;
+                self.failed += count * u64::from(status.is_some_and(ToolStatus::is_failure));
                 self.has_unjudged |= status.is_none_or(|status| status == ToolStatus::Unknown);
                 self.has_judged |= status.is_some_and(|status| status != ToolStatus::Unknown);
             }
@@ -168,6 +171,7 @@ fn entries(thread: &Thread) -> Vec<Entry> {
         active_ms: None,
         subagent: subagent.clone(),
         item,
+        count: 1,
     };
     let steps = thread.steps.iter().filter_map(|step| {
         let (key, item) = match &step.kind {
@@ -230,6 +234,7 @@ impl IndexRow for Entry {
             active_ms: columns.take()?,
             subagent: columns.take()?,
             item: Item::read(columns)?,
+            count: 1,
         })
     }
 

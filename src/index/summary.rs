@@ -5,15 +5,15 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::filter;
 use super::ledger::{Ledger, Totals};
+use super::{Subtotals, filter};
 use crate::findings::{self, Finding};
 use crate::formats::{self, Writing};
 use crate::model::{Grade, Seq, Status, Time, Usage, Voice};
 use crate::records::archive::BROKEN_INDEX;
 use crate::records::{Published, SyncState};
 use crate::run::{Run, Step, StepKind};
-use crate::store::{RunRow, SummaryRow, Tail, Writer};
+use crate::store::{SummaryRow, Tail};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -132,7 +132,7 @@ impl Summary {
         postcard::from_bytes(bytes).context(BROKEN_INDEX)
     }
 
-    pub(super) fn to_row(&self) -> Result<SummaryRow> {
+    pub(super) fn to_row(&self, ledger: &Ledger) -> Result<SummaryRow> {
         Ok(SummaryRow {
             agent: self.agent.to_lowercase(),
             format: self.format.clone(),
@@ -142,15 +142,8 @@ impl Summary {
             started_at: self.started_at,
             updated_at: self.updated_at,
             summary: postcard::to_stdvec(self)?,
+            subtotals: postcard::to_stdvec(&Subtotals::of(ledger))?,
         })
-    }
-
-    /// This goes last, since it is what marks a run as settled.
-    pub fn save(&self, writer: &Writer, row: &RunRow, owes_manifest: bool) -> Result<()> {
-        // What a provider gives no time for is not news, however lately it was fetched.
-        let recency = (self.updated_at.or(self.started_at).map(Time::millis))
-            .or(row.published.as_ref().map(|_| 0));
-        writer.put_summary(row.pk, recency, &self.to_row()?, owes_manifest)
     }
 
     /// From its first record to its last, with the waits for prompts.

@@ -23,16 +23,16 @@ impl Loader<'_> {
             return Ok(());
         };
         let archive = Archive::open(&self.writer, row)?.into();
-        let summary = index::update(&self.writer, &archive)?;
+        let settled = index::update(&self.writer, &archive)?;
         if !self.options.interim {
-            let manifest = manifest(&archive, &summary)?;
+            let manifest = manifest(&archive, &settled.summary)?;
             self.writer.revise(
                 Document::in_catalog(&format!("run:{}", run.id)),
                 Some(&manifest),
                 ORIGIN,
             )?;
         }
-        summary.save(&self.writer, archive.row(), self.options.interim)
+        settled.save(&self.writer, archive.row(), self.options.interim)
     }
 
     /// It holds no time, so that loads which do the same add no revision.

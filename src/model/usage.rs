@@ -91,6 +91,11 @@ pub struct Billing {
 }
 
 impl Billing {
+    /// Never more than there are.
+    pub fn hour_writes_in(self, usage: Usage) -> u64 {
+        self.hour_cache_write.min(usage.cache_write)
+    }
+
     /// Of two reports of one call, either of which may leave something out.
     pub fn and(self, other: Self) -> Self {
         Self {

@@ -50,9 +50,11 @@ impl Query for Stats {
     type Response = Totals;
 
     fn answer(&self, library: &Library) -> Result<Totals> {
+        let prices = self.prices.load(library)?;
         let counted = if let Some(filter) = self.filter.unless_named(&self.runs)? {
             library.read_fresh(|store| {
-                stats::of_stored(store, filter.runs(store).collect::<Result<_>>()?)
+                let runs = filter.runs(store).collect::<Result<_>>()?;
+                stats::stored::for_totals(store, runs, self.by, &prices)
             })?
         } else {
             let count = |(_, run): (String, Arc<Run>)| {
@@ -69,7 +71,7 @@ impl Query for Stats {
         let mut stats = stats::Stats::of(
             counted.iter().map(|run| (&run.summary, &run.ledger)),
             self.by,
-            &self.prices.load(library)?,
+            &prices,
         );
         (self.limit.unwrap_or(Limit::ALL)).apply(&mut stats.groups, "groups", library);
         if counted.is_empty() {

@@ -26,6 +26,7 @@ pub struct SummaryRow {
     pub started_at: Option<Time>,
     pub updated_at: Option<Time>,
     pub summary: Vec<u8>,
+    pub subtotals: Vec<u8>,
 }
 
 pub(super) fn run_row(row: &Row<'_>) -> rusqlite::Result<RunRow> {
@@ -85,8 +86,14 @@ impl Store {
                 started_at: row.get(8)?,
                 updated_at: row.get(9)?,
                 summary: row.get(10)?,
+                subtotals: row.get(11)?,
             })
         })
+    }
+
+    pub fn subtotals(&self, run: i64) -> Result<Option<Vec<u8>>> {
+        let sql = "SELECT subtotals FROM run_summary WHERE run = ?";
+        self.row(sql, [run], |row| row.get(0))
     }
 
     pub fn summaries_in_other_formats(
@@ -173,7 +180,7 @@ impl Writer {
     ) -> Result<()> {
         let sql = "REPLACE INTO run_summary VALUES (?1, coalesce(?2,
                        (SELECT max(modified) / 1000000 FROM source JOIN file USING (path) WHERE run = ?1),
-                       CAST(unixepoch('subsec') * 1000 AS INTEGER)), ?3 * 2, ?, ?, ?, ?, ?, ?, ?, ?)";
+                       CAST(unixepoch('subsec') * 1000 AS INTEGER)), ?3 * 2, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let values = params![
             run,
             recency,
@@ -185,7 +192,8 @@ impl Writer {
             row.is_deleted,
             row.started_at,
             row.updated_at,
-            row.summary
+            row.summary,
+            row.subtotals
         ];
         self.execute(sql, values).map(drop)
     }

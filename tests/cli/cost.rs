@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Machine, column, json_lines};
+use crate::support::{Machine, column, json_lines, repository_file};
 use crate::trace::Trace;
 
 /// A Claude Code session of one reply for each set of fields, made at that minute.
@@ -151,4 +151,41 @@ fn a_run_that_never_cached_has_no_miss() {
         causes(&session(&[(0, uncached()), (90, uncached())]).text()),
         ["-", "-"]
     );
+}
+
+/// Runs that are named are counted entry by entry, and the whole store from subtotals.
+#[test]
+fn subtotals_give_what_the_entries_give() {
+    let machine = Machine::new();
+    let call = |session: &str, number: u32, day: u32, input: u32| {
+        let usage = json!({ "input_tokens": input, "output_tokens": 7, "cache_creation_input_tokens": 5,
+            "cache_creation": { "ephemeral_1h_input_tokens": number * 4 } });
+        json!({ "type": "assistant", "sessionId": session, "timestamp": format!("2026-03-0{day}T12:00:0{number}Z"),
+            "message": { "id": format!("msg_{number:020}"), "model": "tiered", "content": "Yes.", "usage": usage } })
+    };
+    let runs = [
+        [call("first", 1, 1, 10), call("first", 2, 1, 20)],
+        [call("copy", 1, 1, 10), call("copy", 3, 1, 30)],
+        [call("long", 4, 1, 10), call("long", 5, 3, 20)],
+        [call("large", 6, 1, 10), call("large", 7, 1, 2000)],
+        [call("many", 0, 1, 900), call("many", 8, 1, 900)],
+    ];
+    for (index, rows) in runs.iter().enumerate() {
+        machine.write(&format!("runs/{index}.jsonl"), json_lines(rows));
+    }
+    let price = json!({ "input_cost_per_token": 1, "output_cost_per_token": 3, "input_cost_per_token_above_1k_tokens": 2 });
+    machine.write("prices.json", json!({ "tiered": price }).to_string());
+    machine.ok(&["load", "runs", &repository_file("tests/data")]);
+    let ids = column(&machine.json(&["list"]), "id");
+    for by in ["run", "day", "model", "tool", "subagent"] {
+        let whole = ["stats", "--prices", "prices.json", "--by", by];
+        let named = whole
+            .into_iter()
+            .chain(ids.iter().filter_map(|id| id.as_str()));
+        assert_eq!(
+            machine.json(&whole),
+            machine.json(&Vec::from_iter(named)),
+            "by {by}"
+        );
+    }
 }

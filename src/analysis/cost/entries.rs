@@ -1,7 +1,5 @@
 //! What each use of a model cost, and how that is known.
 
-use rustc_hash::FxHashMap;
-
 use super::{Price, Prices, rounded};
 use crate::index::Summary;
 use crate::index::ledger::{Item, Ledger};
@@ -32,18 +30,17 @@ pub fn costs<'a>(
     let per_token = (summary.cost.zip(summary.tokens))
         .filter(|(_, tokens)| tokens.total() > 0 && is_its_own())
         .map(|(dollars, tokens)| dollars / tokens.total() as f64);
-    let items = || ledger.entries.iter().map(|entry| &entry.item);
-    let has_spends = items().any(|item| matches!(item, Item::Model { is_call: false, .. }));
+    let has_spends =
+        (ledger.entries.iter()).any(|it| matches!(it.item, Item::Model { is_call: false, .. }));
 
-    let mut priced = FxHashMap::default();
-    items().map(move |item| {
+    ledger.entries.iter().map(move |entry| {
         let Item::Model {
             is_call,
             model,
             usage,
             billing,
             cost,
-        } = item
+        } = &entry.item
         else {
             return Cost::Free;
         };
@@ -59,18 +56,13 @@ pub fn costs<'a>(
                 Cost::Unknown
             };
         };
-        let price = model.as_ref().and_then(|model| {
-            priced
-                .entry(model)
-                .or_insert_with(|| prices.of(model))
-                .as_ref()
-        });
-        let of = if *is_call {
+        let price = model.as_ref().and_then(|model| prices.of(model));
+        let of = if *is_call && entry.count == 1 {
             Price::of_call
         } else {
             Price::of_sum
         };
-        (price.and_then(|price| of(price, usage, *billing))).map_or(Cost::Unknown, Cost::Estimated)
+        (price.and_then(|price| of(&price, usage, *billing))).map_or(Cost::Unknown, Cost::Estimated)
     })
 }
 

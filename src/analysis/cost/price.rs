@@ -1,6 +1,7 @@
 //! What one model's tokens cost, read from an entry in LiteLLM's format.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -12,7 +13,7 @@ const HOUR_WRITE_FACTOR: f64 = 2.0;
 
 /// The tiers, for ever larger requests.
 #[derive(Clone, Debug)]
-pub struct Price(Vec<Tier>);
+pub struct Price(Arc<[Tier]>);
 
 #[derive(Clone, Copy, Debug)]
 struct Tier {
@@ -58,7 +59,7 @@ impl Price {
                 fast: priority.or(fast_factor.map(|factor| standard.times(factor))),
             });
         }
-        Ok(Some(Self(tiers)))
+        Ok(Some(Self(tiers.into())))
     }
 
     /// Of one request. `None` if it was fast, and the list has no price for that.
@@ -66,6 +67,11 @@ impl Price {
         let mut tiers = self.0.iter().rev();
         let tier = tiers.find(|tier| usage.context() > tier.above);
         tier.or(self.0.first())?.cost(usage, billing)
+    }
+
+    /// Whether all requests up to this size go at the same rates.
+    pub fn is_flat_up_to(&self, tokens: u64) -> bool {
+        self.0.get(1).is_none_or(|tier| tokens <= tier.above)
     }
 
     /// Of any number of requests, whose sizes are not known.
@@ -81,7 +87,7 @@ impl Tier {
         } else {
             self.standard
         };
-        let for_an_hour = billing.hour_cache_write.min(usage.cache_write);
+        let for_an_hour = billing.hour_writes_in(usage);
         let items = [
             (usage.input, rates.input),
             (usage.cache_read, rates.cache_read),

@@ -1,7 +1,7 @@
 //! The price lists: the user's own, and the built-in one that `scripts/prices.py` derives.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use rustc_hash::FxHashMap;
@@ -26,6 +26,8 @@ static BUILT_IN: LazyLock<Table> =
 pub struct Prices {
     /// They outrank the built-in ones.
     own: FxHashMap<String, Price>,
+    /// By each name that has been asked for, as it was spelt.
+    found: Arc<Mutex<FxHashMap<String, Option<Price>>>>,
 }
 
 impl Prices {
@@ -36,6 +38,7 @@ impl Prices {
 
     /// Adds the models of a file in LiteLLM's format.
     pub fn extend(&mut self, json: &str) -> Result<()> {
+        self.found = Arc::default();
         for (model, entry) in serde_json::from_str::<BTreeMap<String, Value>>(json)? {
             let price = Price::read(&entry).with_context(|| format!("in the model `{model}`"))?;
             self.own
@@ -49,8 +52,14 @@ impl Prices {
     }
 
     pub fn of(&self, model: &str) -> Option<Price> {
-        let own = || spellings(model).find_map(|name| self.own.get(&name).cloned());
-        own().or_else(|| spellings(model).find_map(|name| built_in(&name)))
+        let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(price) = found.get(model) {
+            return price.clone();
+        }
+        let own = spellings(model).find_map(|name| self.own.get(&name).cloned());
+        let price = own.or_else(|| spellings(model).find_map(|name| built_in(&name)));
+        found.insert(model.to_owned(), price.clone());
+        price
     }
 }
 

@@ -1,18 +1,21 @@
 //! Totals over runs, whole and in groups.
 
 mod once;
+pub mod stored;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
+use jiff::tz::TimeZone;
 use serde::Serialize;
 
-pub use self::once::{Counted, count_once, of_stored, one_of_each};
+pub use self::once::{Counted, count_once, one_of_each};
 use super::cost::{Cost, Prices, costs, rounded};
 use super::projects::Projects;
 use crate::index::Summary;
 use crate::index::ledger::{Entry, Item, Ledger, Tally, Totals};
+use crate::model::Time;
 
 #[derive(
     Clone,
@@ -139,10 +142,7 @@ impl Stats {
                 .filter(|_| by == Some(By::Project)),
         );
         let mut unpriced_models = BTreeSet::new();
-        let (count, zone) = (
-            runs.len(),
-            (by == Some(By::Day)).then(jiff::tz::TimeZone::system),
-        );
+        let (count, zone) = (runs.len(), (by == Some(By::Day)).then(TimeZone::system));
         for (index, (summary, ledger)) in runs.into_iter().enumerate() {
             for (entry, cost) in ledger.entries.iter().zip(costs(summary, ledger, prices)) {
                 all.add(index, entry, cost, entry.active_ms);
@@ -223,11 +223,10 @@ impl Stats {
     }
 }
 
-fn day(entry: &Entry, summary: &Summary, zone: Option<&jiff::tz::TimeZone>) -> Option<String> {
-    Some(
-        zone?
-            .to_datetime(entry.time.or(summary.started_at)?.timestamp())
-            .date()
-            .to_string(),
-    )
+fn day(entry: &Entry, summary: &Summary, zone: Option<&TimeZone>) -> Option<String> {
+    Some(date(entry.time.or(summary.started_at)?, zone?).to_string())
+}
+
+fn date(time: Time, zone: &TimeZone) -> jiff::civil::Date {
+    zone.to_datetime(time.timestamp()).date()
 }

@@ -2,13 +2,11 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
 use rustc_hash::FxHashMap;
 
+use crate::index::Summary;
 use crate::index::ledger::{Item, Ledger};
-use crate::index::{Listed, Summary};
 use crate::model::Key;
-use crate::store::Store;
 
 /// A run, and the part of its ledger that no other run accounts for.
 pub struct Counted {
@@ -16,23 +14,10 @@ pub struct Counted {
     pub ledger: Ledger,
 }
 
-pub fn of_stored(store: &Store, runs: Vec<Listed>) -> Result<Vec<Counted>> {
-    let count = |run: Listed| {
-        Ok(Counted {
-            ledger: Ledger::load(store, run.pk)?,
-            summary: run.summary,
-        })
-    };
-    Ok(count_once(
-        runs.into_iter().map(count).collect::<Result<_>>()?,
-    ))
-}
-
 /// What was copied goes to the fullest copy, and among equals to the run that ended first.
 pub fn count_once(mut counted: Vec<Counted>) -> Vec<Counted> {
     one_of_each(&mut counted, |run| &run.summary);
     let mut owners: FxHashMap<(u8, Key), (usize, (u64, u64))> = FxHashMap::default();
-    owners.reserve(counted.iter().map(|run| run.ledger.entries.len()).sum());
     for (index, Counted { ledger, .. }) in counted.iter().enumerate() {
         for (key, entry) in ledger.entries.iter().filter_map(|it| Some((it.key?, it))) {
             let (kind, fullness) = rank(&entry.item);

@@ -24,7 +24,9 @@ CREATE TABLE run_summary (
     is_deleted INTEGER NOT NULL,
     started_at INTEGER,
     updated_at INTEGER,
-    summary BLOB NOT NULL
+    summary BLOB NOT NULL,
+    -- Its rows in `usage`, with like ones added up.
+    subtotals BLOB NOT NULL
 );
 CREATE INDEX run_summary_by_recency ON run_summary (recency);
 CREATE INDEX run_summary_by_state ON run_summary (stale);

@@ -11,6 +11,7 @@ from pathlib import Path
 import corpus
 import fleet
 import growth
+import memory
 import one_run
 import repository
 from lab import Home
@@ -74,6 +75,7 @@ def main() -> None:
             "page": lambda: live.browsing(empty()),
             "appends": lambda: fleet.after_appends(claude(200), long_run()),
             "scale": lambda: fleet.scaling(claude(200), claude(2000)),
+            "memory": lambda: memory.in_each_format(empty()),
             "growth": lambda: growth.tenfold(empty()),
         }
         if unknown := set(args.jobs) - set(jobs):

@@ -38,8 +38,8 @@ def searching(home: Home, rare: str) -> None:
     ours, ripgrep = home.race(51, ["agentdbg", "search", rare], [*scan, "-l", rare, "."])
     ratio("`search` for a rare word", ours, "ripgrep", ripgrep)
     common: Words = ["agentdbg", "search", "error"]
-    screen, count, ripgrep = home.race(15, common, [*common, "-c"], [*scan, "-c", "error", "."])
-    figure("`search error`, the first screen", duration(screen))
+    screen, count, ripgrep = home.race(15, [*common, "-n", "200"], [*common, "-c"], [*scan, "-c", "error", "."])
+    figure("`search error`, the 200 hits that a terminal shows", duration(screen))
     ratio("`search error -c`", count, "ripgrep", ripgrep)
 
 

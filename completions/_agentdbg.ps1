@@ -33,39 +33,45 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--version', '--version', [CompletionResultType]::ParameterName, 'Print version')
             [CompletionResult]::new('load', 'load', [CompletionResultType]::ParameterValue, 'Keep traces in the store, or a JSON document in a journal')
             [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'List the runs, or what one space holds')
-            [CompletionResult]::new('search', 'search', [CompletionResultType]::ParameterValue, 'Find text in prompts, replies, reasoning, tool arguments and tool output')
+            [CompletionResult]::new('search', 'search', [CompletionResultType]::ParameterValue, 'Find text in prompts, replies, reasoning and tool calls')
             [CompletionResult]::new('history', 'history', [CompletionResultType]::ParameterValue, 'List the revisions of an entity, oldest first')
             [CompletionResult]::new('value-at', 'value-at', [CompletionResultType]::ParameterValue, 'Print an entity''s value as of a seq')
             [CompletionResult]::new('overlay', 'overlay', [CompletionResultType]::ParameterValue, 'Show an entity''s latest value in every scope that holds it')
-            [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'Show how an entity changed between two seqs, or list all that did')
+            [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'Show what changed between two seqs, in one entity or in all')
             [CompletionResult]::new('provenance', 'provenance', [CompletionResultType]::ParameterValue, 'Say where a value came from, and how to get it again')
+            [CompletionResult]::new('summary', 'summary', [CompletionResultType]::ParameterValue, 'See a run on one screen')
             [CompletionResult]::new('show', 'show', [CompletionResultType]::ParameterValue, 'Read a run as a notebook: its findings, then its stages')
             [CompletionResult]::new('debug', 'debug', [CompletionResultType]::ParameterValue, 'Step through a run in a full-screen debugger')
             [CompletionResult]::new('timeline', 'timeline', [CompletionResultType]::ParameterValue, 'List a run''s events, one a row')
             [CompletionResult]::new('calls', 'calls', [CompletionResultType]::ParameterValue, 'List the model calls, or show what one was sent')
             [CompletionResult]::new('cat', 'cat', [CompletionResultType]::ParameterValue, 'Recover a file''s exact bytes as of any step')
             [CompletionResult]::new('blame', 'blame', [CompletionResultType]::ParameterValue, 'Show each line of a file with the step that wrote it')
+            [CompletionResult]::new('why', 'why', [CompletionResultType]::ParameterValue, 'Name the run, step and prompt behind a line, file or commit')
+            [CompletionResult]::new('checkout', 'checkout', [CompletionResultType]::ParameterValue, 'Write a copy of the workspace as of any step into a new folder')
+            [CompletionResult]::new('bisect', 'bisect', [CompletionResultType]::ParameterValue, 'Find the step that broke something, by running your command')
             [CompletionResult]::new('compare', 'compare', [CompletionResultType]::ParameterValue, 'Find where two runs part, and what differs after that')
             [CompletionResult]::new('check', 'check', [CompletionResultType]::ParameterValue, 'Hold runs to rules, and exit with 1 if one is broken')
             [CompletionResult]::new('stats', 'stats', [CompletionResultType]::ParameterValue, 'Total up tokens, cost, calls, failures and time')
+            [CompletionResult]::new('patterns', 'patterns', [CompletionResultType]::ParameterValue, 'Find the errors, denials and failing tests that keep coming back')
             [CompletionResult]::new('export', 'export', [CompletionResultType]::ParameterValue, 'Write runs in another format, with secrets redacted')
             [CompletionResult]::new('record', 'record', [CompletionResultType]::ParameterValue, 'Run an agent and store what passes through it')
             [CompletionResult]::new('serve', 'serve', [CompletionResultType]::ParameterValue, 'Debug runs in the browser, as they happen')
-            [CompletionResult]::new('ask', 'ask', [CompletionResultType]::ParameterValue, 'Ask a model about a run; neither the run nor its agent is touched')
-            [CompletionResult]::new('mcp', 'mcp', [CompletionResultType]::ParameterValue, 'Let your own agent investigate runs: read-only MCP tools on standard input and output')
-            [CompletionResult]::new('send', 'send', [CompletionResultType]::ParameterValue, 'Command the real agent behind a run; it may change files and spend tokens')
-            [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Show how the store is doing, or the agent connector of a Fabric space')
-            [CompletionResult]::new('verify', 'verify', [CompletionResultType]::ParameterValue, 'Re-hash every stored chunk and check the indexes; exit with 1 on any problem')
+            [CompletionResult]::new('ask', 'ask', [CompletionResultType]::ParameterValue, 'Ask a model about a run, without touching it or its agent')
+            [CompletionResult]::new('mcp', 'mcp', [CompletionResultType]::ParameterValue, 'Give your own agent read-only MCP tools to investigate runs')
+            [CompletionResult]::new('send', 'send', [CompletionResultType]::ParameterValue, 'Command the real agent behind a run, which may change files')
+            [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Show how the store is doing, or a Fabric space''s connector')
+            [CompletionResult]::new('verify', 'verify', [CompletionResultType]::ParameterValue, 'Re-hash every stored chunk and check the indexes')
             [CompletionResult]::new('backup', 'backup', [CompletionResultType]::ParameterValue, 'Copy the store to a file, safely even during a load')
             [CompletionResult]::new('forget', 'forget', [CompletionResultType]::ParameterValue, 'Erase runs from the store for good')
             [CompletionResult]::new('pull', 'pull', [CompletionResultType]::ParameterValue, 'Download Fabric spaces from a server into the cache')
-            [CompletionResult]::new('completions', 'completions', [CompletionResultType]::ParameterValue, 'Print the script that completes commands, run ids, entities and scopes')
+            [CompletionResult]::new('completions', 'completions', [CompletionResultType]::ParameterValue, 'Print the script that completes commands, runs and entities')
             [CompletionResult]::new('man', 'man', [CompletionResultType]::ParameterValue, 'Print a manual page, or write them all')
             [CompletionResult]::new('help', 'help', [CompletionResultType]::ParameterValue, 'Print this message or the help of the given subcommand(s)')
             break
         }
         'agentdbg;load' {
             [CompletionResult]::new('--source', '--source', [CompletionResultType]::ParameterName, 'Collect the runs that the agent of this configured source lists')
+            [CompletionResult]::new('--outcomes', '--outcomes', [CompletionResultType]::ParameterName, 'Judge the runs in PATH, or with no PATH all runs, by SWE-bench''s reports or a CSV file of tasks and outcomes')
             [CompletionResult]::new('--space', '--space', [CompletionResultType]::ParameterName, 'Commit PATH, any JSON document, to the journal of this name')
             [CompletionResult]::new('--entity', '--entity', [CompletionResultType]::ParameterName, 'The document''s id in the journal')
             [CompletionResult]::new('--scope', '--scope', [CompletionResultType]::ParameterName, 'The scope to keep it in [default: space]')
@@ -93,8 +99,10 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--since', '--since', [CompletionResultType]::ParameterName, 'Only runs active at or after this local time: today, yesterday, 2h, 3d, 2026-03-01, 2026-03-01T14:00')
             [CompletionResult]::new('--until', '--until', [CompletionResultType]::ParameterName, 'Only runs active at or before this local time; a day counts to its end')
             [CompletionResult]::new('--finding', '--finding', [CompletionResultType]::ParameterName, 'Only runs with a finding, or with this one')
-            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'Only runs that read or changed this file')
+            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'Only runs that read or changed this file; a bare name fits in any folder')
             [CompletionResult]::new('--title', '--title', [CompletionResultType]::ParameterName, 'Only runs with this text in their title')
+            [CompletionResult]::new('--task', '--task', [CompletionResultType]::ParameterName, 'Only runs of this task of an evaluation')
+            [CompletionResult]::new('--outcome', '--outcome', [CompletionResultType]::ParameterName, 'Only runs that an evaluation judged so: passed, failed or a score')
             [CompletionResult]::new('--scope', '--scope', [CompletionResultType]::ParameterName, 'The scope''s key; in a run, its start will do [default: space]')
             [CompletionResult]::new('--branch', '--branch', [CompletionResultType]::ParameterName, 'The branch to read')
             [CompletionResult]::new('--remote', '--remote', [CompletionResultType]::ParameterName, 'Read a dump from this Fabric server, downloading it once [default URL: $CF_API_URL]')
@@ -124,8 +132,10 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--since', '--since', [CompletionResultType]::ParameterName, 'Only runs active at or after this local time: today, yesterday, 2h, 3d, 2026-03-01, 2026-03-01T14:00')
             [CompletionResult]::new('--until', '--until', [CompletionResultType]::ParameterName, 'Only runs active at or before this local time; a day counts to its end')
             [CompletionResult]::new('--finding', '--finding', [CompletionResultType]::ParameterName, 'Only runs with a finding, or with this one')
-            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'Only runs that read or changed this file')
+            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'Only runs that read or changed this file; a bare name fits in any folder')
             [CompletionResult]::new('--title', '--title', [CompletionResultType]::ParameterName, 'Only runs with this text in their title')
+            [CompletionResult]::new('--task', '--task', [CompletionResultType]::ParameterName, 'Only runs of this task of an evaluation')
+            [CompletionResult]::new('--outcome', '--outcome', [CompletionResultType]::ParameterName, 'Only runs that an evaluation judged so: passed, failed or a score')
             [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder] [env: AGENTDBG_STORE]')
             [CompletionResult]::new('--input-format', '--input-format', [CompletionResultType]::ParameterName, 'Read trace files as this format, whatever they look like')
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
@@ -247,6 +257,22 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
+        'agentdbg;summary' {
+            [CompletionResult]::new('--repo', '--repo', [CompletionResultType]::ParameterName, 'The git repository whose commits hold the run''s work [default: the one around the run''s folder, if that is here]')
+            [CompletionResult]::new('--prices', '--prices', [CompletionResultType]::ParameterName, 'Prices in LiteLLM''s format, which outrank the built-in ones [env: AGENTDBG_PRICES]')
+            [CompletionResult]::new('--format', '--format', [CompletionResultType]::ParameterName, 'What to print [default: text]')
+            [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder] [env: AGENTDBG_STORE]')
+            [CompletionResult]::new('--input-format', '--input-format', [CompletionResultType]::ParameterName, 'Read trace files as this format, whatever they look like')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
+            [CompletionResult]::new('--no-repo', '--no-repo', [CompletionResultType]::ParameterName, 'Use only what the run recorded')
+            [CompletionResult]::new('--no-redact', '--no-redact', [CompletionResultType]::ParameterName, 'Keep secrets and home folders in the Markdown')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print one JSON document')
+            [CompletionResult]::new('--no-refresh', '--no-refresh', [CompletionResultType]::ParameterName, 'Do not first pick up changes in the agents'' folders')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Say on stderr why each file was taken or passed over')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            break
+        }
         'agentdbg;show' {
             [CompletionResult]::new('--scope', '--scope', [CompletionResultType]::ParameterName, 'The subagent whose seqs are meant; the start of its key will do [default: the main agent]')
             [CompletionResult]::new('--from', '--from', [CompletionResultType]::ParameterName, 'Only stages from this seq on')
@@ -255,7 +281,9 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'At most this many stages, or the last so many items of a tab; -1 for all')
             [CompletionResult]::new('--limit', '--limit', [CompletionResultType]::ParameterName, 'At most this many stages, or the last so many items of a tab; -1 for all')
             [CompletionResult]::new('--seq', '--seq', [CompletionResultType]::ParameterName, 'Put the cursor on the step that this record belongs to, and print it whole')
-            [CompletionResult]::new('--move', '--move', [CompletionResultType]::ParameterName, 'Then move it; without --seq it starts at the first stop')
+            [CompletionResult]::new('--stage', '--stage', [CompletionResultType]::ParameterName, 'Put the cursor on this stage, counted from 1, where a seq does not tell it from others')
+            [CompletionResult]::new('--call', '--call', [CompletionResultType]::ParameterName, 'And on this call of it, counted from 1')
+            [CompletionResult]::new('--move', '--move', [CompletionResultType]::ParameterName, 'Then move it; without --seq or --stage it starts at the first stop')
             [CompletionResult]::new('--tab', '--tab', [CompletionResultType]::ParameterName, 'Print this tab of the inspector as of the cursor; with no cursor, text covers the whole run')
             [CompletionResult]::new('--stops', '--stops', [CompletionResultType]::ParameterName, 'What to stop on [default: changes,failures,permissions,tests]')
             [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder] [env: AGENTDBG_STORE]')
@@ -271,7 +299,7 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
         }
         'agentdbg;debug' {
             [CompletionResult]::new('--scope', '--scope', [CompletionResultType]::ParameterName, 'The subagent whose seqs are meant; the start of its key will do [default: the main agent]')
-            [CompletionResult]::new('--seq', '--seq', [CompletionResultType]::ParameterName, 'Start at this seq [default: the first stop]')
+            [CompletionResult]::new('--seq', '--seq', [CompletionResultType]::ParameterName, 'Start at this seq [default: the summary, and behind it the first stop]')
             [CompletionResult]::new('--stops', '--stops', [CompletionResultType]::ParameterName, 'What to stop on [default: changes,failures,permissions,tests]')
             [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder] [env: AGENTDBG_STORE]')
             [CompletionResult]::new('--input-format', '--input-format', [CompletionResultType]::ParameterName, 'Read trace files as this format, whatever they look like')
@@ -299,9 +327,9 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder] [env: AGENTDBG_STORE]')
             [CompletionResult]::new('--input-format', '--input-format', [CompletionResultType]::ParameterName, 'Read trace files as this format, whatever they look like')
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
-            [CompletionResult]::new('--no-compact', '--no-compact', [CompletionResultType]::ParameterName, 'Give each streaming delta a row of its own')
             [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'Go on printing rows as the run grows; with --json, one a line')
             [CompletionResult]::new('--follow', '--follow', [CompletionResultType]::ParameterName, 'Go on printing rows as the run grows; with --json, one a line')
+            [CompletionResult]::new('--no-compact', '--no-compact', [CompletionResultType]::ParameterName, 'Give each streaming delta a row of its own')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print one JSON document')
             [CompletionResult]::new('--no-refresh', '--no-refresh', [CompletionResultType]::ParameterName, 'Do not first pick up changes in the agents'' folders')
             [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Say on stderr why each file was taken or passed over')
@@ -319,6 +347,7 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--input-format', '--input-format', [CompletionResultType]::ParameterName, 'Read trace files as this format, whatever they look like')
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
             [CompletionResult]::new('--changes', '--changes', [CompletionResultType]::ParameterName, 'Show what differs from the call before: messages, tools and the system prompt')
+            [CompletionResult]::new('--failed', '--failed', [CompletionResultType]::ParameterName, 'The requests that failed, which are no model calls and are numbered apart')
             [CompletionResult]::new('--full', '--full', [CompletionResultType]::ParameterName, 'Print long messages and tool definitions whole')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print one JSON document')
             [CompletionResult]::new('--no-refresh', '--no-refresh', [CompletionResultType]::ParameterName, 'Do not first pick up changes in the agents'' folders')
@@ -331,6 +360,8 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--scope', '--scope', [CompletionResultType]::ParameterName, 'The subagent whose seqs are meant; the start of its key will do [default: the main agent]')
             [CompletionResult]::new('--seq', '--seq', [CompletionResultType]::ParameterName, 'After this seq [default: the last]')
             [CompletionResult]::new('--before', '--before', [CompletionResultType]::ParameterName, 'Before the step that this seq belongs to')
+            [CompletionResult]::new('--repo', '--repo', [CompletionResultType]::ParameterName, 'The git repository that the run worked in [default: the one around the run''s folder, if that is here]')
+            [CompletionResult]::new('--base', '--base', [CompletionResultType]::ParameterName, 'The commit that the run stood on [default: the recorded one, else found by its branch and time]')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Write to this file, whole or not at all')
             [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'Write to this file, whole or not at all')
             [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder] [env: AGENTDBG_STORE]')
@@ -338,6 +369,7 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
             [CompletionResult]::new('--original', '--original', [CompletionResultType]::ParameterName, 'Before the run first changed it')
             [CompletionResult]::new('--partial', '--partial', [CompletionResultType]::ParameterName, 'If only some lines are known, print those and mark the gaps')
+            [CompletionResult]::new('--no-repo', '--no-repo', [CompletionResultType]::ParameterName, 'Use only what the run recorded')
             [CompletionResult]::new('--force', '--force', [CompletionResultType]::ParameterName, 'Overwrite the file if it exists')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print one JSON document')
             [CompletionResult]::new('--no-refresh', '--no-refresh', [CompletionResultType]::ParameterName, 'Do not first pick up changes in the agents'' folders')
@@ -349,14 +381,69 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
         'agentdbg;blame' {
             [CompletionResult]::new('--scope', '--scope', [CompletionResultType]::ParameterName, 'The subagent whose seqs are meant; the start of its key will do [default: the main agent]')
             [CompletionResult]::new('--seq', '--seq', [CompletionResultType]::ParameterName, 'After this seq [default: the last]')
+            [CompletionResult]::new('--repo', '--repo', [CompletionResultType]::ParameterName, 'The git repository that the run worked in [default: the one around the run''s folder, if that is here]')
+            [CompletionResult]::new('--base', '--base', [CompletionResultType]::ParameterName, 'The commit that the run stood on [default: the recorded one, else found by its branch and time]')
+            [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder] [env: AGENTDBG_STORE]')
+            [CompletionResult]::new('--input-format', '--input-format', [CompletionResultType]::ParameterName, 'Read trace files as this format, whatever they look like')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
+            [CompletionResult]::new('--no-repo', '--no-repo', [CompletionResultType]::ParameterName, 'Use only what the run recorded')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print one JSON document')
+            [CompletionResult]::new('--no-refresh', '--no-refresh', [CompletionResultType]::ParameterName, 'Do not first pick up changes in the agents'' folders')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Say on stderr why each file was taken or passed over')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'agentdbg;why' {
+            [CompletionResult]::new('--commit', '--commit', [CompletionResultType]::ParameterName, 'A commit, or A..B for what B has added since it left A')
+            [CompletionResult]::new('--repo', '--repo', [CompletionResultType]::ParameterName, 'Ask as if from this folder [default: the current one]')
             [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder] [env: AGENTDBG_STORE]')
             [CompletionResult]::new('--input-format', '--input-format', [CompletionResultType]::ParameterName, 'Read trace files as this format, whatever they look like')
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print one JSON document')
             [CompletionResult]::new('--no-refresh', '--no-refresh', [CompletionResultType]::ParameterName, 'Do not first pick up changes in the agents'' folders')
             [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Say on stderr why each file was taken or passed over')
-            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
-            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            break
+        }
+        'agentdbg;checkout' {
+            [CompletionResult]::new('--scope', '--scope', [CompletionResultType]::ParameterName, 'The subagent whose seqs are meant; the start of its key will do [default: the main agent]')
+            [CompletionResult]::new('--seq', '--seq', [CompletionResultType]::ParameterName, 'After this seq [default: the last]')
+            [CompletionResult]::new('--repo', '--repo', [CompletionResultType]::ParameterName, 'The git repository that the run worked in [default: the one around the run''s folder, if that is here]')
+            [CompletionResult]::new('--base', '--base', [CompletionResultType]::ParameterName, 'The commit that the run stood on [default: the recorded one, else found by its branch and time]')
+            [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder] [env: AGENTDBG_STORE]')
+            [CompletionResult]::new('--input-format', '--input-format', [CompletionResultType]::ParameterName, 'Read trace files as this format, whatever they look like')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
+            [CompletionResult]::new('--partial', '--partial', [CompletionResultType]::ParameterName, 'Exit with 0 even if some files are not known')
+            [CompletionResult]::new('--no-repo', '--no-repo', [CompletionResultType]::ParameterName, 'Use only what the run recorded')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print one JSON document')
+            [CompletionResult]::new('--no-refresh', '--no-refresh', [CompletionResultType]::ParameterName, 'Do not first pick up changes in the agents'' folders')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Say on stderr why each file was taken or passed over')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            break
+        }
+        'agentdbg;bisect' {
+            [CompletionResult]::new('--scope', '--scope', [CompletionResultType]::ParameterName, 'The subagent whose seqs are meant; the start of its key will do [default: the main agent]')
+            [CompletionResult]::new('--good', '--good', [CompletionResultType]::ParameterName, 'Start after the step with this seq [default: before the first]')
+            [CompletionResult]::new('--bad', '--bad', [CompletionResultType]::ParameterName, 'End after the step with this seq [default: the last]')
+            [CompletionResult]::new('--setup', '--setup', [CompletionResultType]::ParameterName, 'A shell command to run once in the copy first, such as `npm ci`')
+            [CompletionResult]::new('--link', '--link', [CompletionResultType]::ParameterName, 'Link this path of your own work tree into the copy, such as node_modules')
+            [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'End the command after this long, and count the step as bad')
+            [CompletionResult]::new('--repo', '--repo', [CompletionResultType]::ParameterName, 'The git repository that the run worked in [default: the one around the run''s folder, if that is here]')
+            [CompletionResult]::new('--base', '--base', [CompletionResultType]::ParameterName, 'The commit that the run stood on [default: the recorded one, else found by its branch and time]')
+            [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder] [env: AGENTDBG_STORE]')
+            [CompletionResult]::new('--input-format', '--input-format', [CompletionResultType]::ParameterName, 'Read trace files as this format, whatever they look like')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
+            [CompletionResult]::new('--all', '--all', [CompletionResultType]::ParameterName, 'Try every step, and show where it broke and where it was mended')
+            [CompletionResult]::new('--partial', '--partial', [CompletionResultType]::ParameterName, 'Also try steps at which files are not known, with those as they last were')
+            [CompletionResult]::new('--no-repo', '--no-repo', [CompletionResultType]::ParameterName, 'Use only what the run recorded')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print one JSON document')
+            [CompletionResult]::new('--no-refresh', '--no-refresh', [CompletionResultType]::ParameterName, 'Do not first pick up changes in the agents'' folders')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Say on stderr why each file was taken or passed over')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
             break
         }
         'agentdbg;compare' {
@@ -419,8 +506,33 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--since', '--since', [CompletionResultType]::ParameterName, 'Only runs active at or after this local time: today, yesterday, 2h, 3d, 2026-03-01, 2026-03-01T14:00')
             [CompletionResult]::new('--until', '--until', [CompletionResultType]::ParameterName, 'Only runs active at or before this local time; a day counts to its end')
             [CompletionResult]::new('--finding', '--finding', [CompletionResultType]::ParameterName, 'Only runs with a finding, or with this one')
-            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'Only runs that read or changed this file')
+            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'Only runs that read or changed this file; a bare name fits in any folder')
             [CompletionResult]::new('--title', '--title', [CompletionResultType]::ParameterName, 'Only runs with this text in their title')
+            [CompletionResult]::new('--task', '--task', [CompletionResultType]::ParameterName, 'Only runs of this task of an evaluation')
+            [CompletionResult]::new('--outcome', '--outcome', [CompletionResultType]::ParameterName, 'Only runs that an evaluation judged so: passed, failed or a score')
+            [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder] [env: AGENTDBG_STORE]')
+            [CompletionResult]::new('--input-format', '--input-format', [CompletionResultType]::ParameterName, 'Read trace files as this format, whatever they look like')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print one JSON document')
+            [CompletionResult]::new('--no-refresh', '--no-refresh', [CompletionResultType]::ParameterName, 'Do not first pick up changes in the agents'' folders')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Say on stderr why each file was taken or passed over')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            break
+        }
+        'agentdbg;patterns' {
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'At most this many patterns; -1 for all [default: 20 as text, else all]')
+            [CompletionResult]::new('--limit', '--limit', [CompletionResultType]::ParameterName, 'At most this many patterns; -1 for all [default: 20 as text, else all]')
+            [CompletionResult]::new('--by', '--by', [CompletionResultType]::ParameterName, 'What to rank them by')
+            [CompletionResult]::new('--cwd', '--cwd', [CompletionResultType]::ParameterName, 'Only runs that worked in this folder or below it')
+            [CompletionResult]::new('--agent', '--agent', [CompletionResultType]::ParameterName, 'Only runs of this agent or format, or whose name starts so')
+            [CompletionResult]::new('--since', '--since', [CompletionResultType]::ParameterName, 'Only runs active at or after this local time: today, yesterday, 2h, 3d, 2026-03-01, 2026-03-01T14:00')
+            [CompletionResult]::new('--until', '--until', [CompletionResultType]::ParameterName, 'Only runs active at or before this local time; a day counts to its end')
+            [CompletionResult]::new('--finding', '--finding', [CompletionResultType]::ParameterName, 'Only runs with a finding, or with this one')
+            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'Only runs that read or changed this file; a bare name fits in any folder')
+            [CompletionResult]::new('--title', '--title', [CompletionResultType]::ParameterName, 'Only runs with this text in their title')
+            [CompletionResult]::new('--task', '--task', [CompletionResultType]::ParameterName, 'Only runs of this task of an evaluation')
+            [CompletionResult]::new('--outcome', '--outcome', [CompletionResultType]::ParameterName, 'Only runs that an evaluation judged so: passed, failed or a score')
             [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder] [env: AGENTDBG_STORE]')
             [CompletionResult]::new('--input-format', '--input-format', [CompletionResultType]::ParameterName, 'Read trace files as this format, whatever they look like')
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
@@ -438,6 +550,8 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--endpoint', '--endpoint', [CompletionResultType]::ParameterName, 'Send spans to this OTLP/HTTP collector, with the headers in OTEL_EXPORTER_OTLP_HEADERS')
             [CompletionResult]::new('--scope', '--scope', [CompletionResultType]::ParameterName, 'Only this agent''s part, whose seqs are then the ones meant')
             [CompletionResult]::new('--seq', '--seq', [CompletionResultType]::ParameterName, 'The run as it was at this seq')
+            [CompletionResult]::new('--repo', '--repo', [CompletionResultType]::ParameterName, 'The git repository that the run worked in [default: the one around the run''s folder, if that is here]')
+            [CompletionResult]::new('--base', '--base', [CompletionResultType]::ParameterName, 'The commit that the run stood on [default: the recorded one, else found by its branch and time]')
             [CompletionResult]::new('--from', '--from', [CompletionResultType]::ParameterName, 'Only events from this seq on')
             [CompletionResult]::new('--to', '--to', [CompletionResultType]::ParameterName, 'Only events up to this seq')
             [CompletionResult]::new('--category', '--category', [CompletionResultType]::ParameterName, 'Only events of these categories')
@@ -450,14 +564,17 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--since', '--since', [CompletionResultType]::ParameterName, 'Only runs active at or after this local time: today, yesterday, 2h, 3d, 2026-03-01, 2026-03-01T14:00')
             [CompletionResult]::new('--until', '--until', [CompletionResultType]::ParameterName, 'Only runs active at or before this local time; a day counts to its end')
             [CompletionResult]::new('--finding', '--finding', [CompletionResultType]::ParameterName, 'Only runs with a finding, or with this one')
-            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'Only runs that read or changed this file')
+            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'Only runs that read or changed this file; a bare name fits in any folder')
             [CompletionResult]::new('--title', '--title', [CompletionResultType]::ParameterName, 'Only runs with this text in their title')
+            [CompletionResult]::new('--task', '--task', [CompletionResultType]::ParameterName, 'Only runs of this task of an evaluation')
+            [CompletionResult]::new('--outcome', '--outcome', [CompletionResultType]::ParameterName, 'Only runs that an evaluation judged so: passed, failed or a score')
             [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder] [env: AGENTDBG_STORE]')
             [CompletionResult]::new('--input-format', '--input-format', [CompletionResultType]::ParameterName, 'Read trace files as this format, whatever they look like')
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
             [CompletionResult]::new('--all', '--all', [CompletionResultType]::ParameterName, 'Every run in the store')
             [CompletionResult]::new('--no-redact', '--no-redact', [CompletionResultType]::ParameterName, 'Keep secrets, home folders and images as they were recorded')
             [CompletionResult]::new('--images', '--images', [CompletionResultType]::ParameterName, 'Keep images, which redaction cannot look into')
+            [CompletionResult]::new('--no-repo', '--no-repo', [CompletionResultType]::ParameterName, 'Use only what the run recorded')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print one JSON document')
             [CompletionResult]::new('--no-refresh', '--no-refresh', [CompletionResultType]::ParameterName, 'Do not first pick up changes in the agents'' folders')
             [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Say on stderr why each file was taken or passed over')
@@ -504,9 +621,10 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--model', '--model', [CompletionResultType]::ParameterName, 'The model''s name')
             [CompletionResult]::new('--provider', '--provider', [CompletionResultType]::ParameterName, 'The API that its server speaks [default: anthropic for a claude model, else openai]')
             [CompletionResult]::new('--base-url', '--base-url', [CompletionResultType]::ParameterName, 'Its server [default: the provider''s own]')
-            [CompletionResult]::new('--key-env', '--key-env', [CompletionResultType]::ParameterName, 'The variable that holds the key [default: OPENAI_API_KEY or ANTHROPIC_API_KEY]')
+            [CompletionResult]::new('--key-env', '--key-env', [CompletionResultType]::ParameterName, 'The variable that holds the key [default: OPENAI_API_KEY or ANTHROPIC_API_KEY, for that provider''s own models]')
             [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'Give up on a turn after this long [default: 2m]')
             [CompletionResult]::new('--max-rounds', '--max-rounds', [CompletionResultType]::ParameterName, 'At most this many rounds of tool calls [default: 12]')
+            [CompletionResult]::new('--max-output-tokens', '--max-output-tokens', [CompletionResultType]::ParameterName, 'At most this many tokens in one reply, thinking included [default: 16384]')
             [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder] [env: AGENTDBG_STORE]')
             [CompletionResult]::new('--input-format', '--input-format', [CompletionResultType]::ParameterName, 'Read trace files as this format, whatever they look like')
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
@@ -527,8 +645,8 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print one JSON document')
             [CompletionResult]::new('--no-refresh', '--no-refresh', [CompletionResultType]::ParameterName, 'Do not first pick up changes in the agents'' folders')
             [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Say on stderr why each file was taken or passed over')
-            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
-            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
             break
         }
         'agentdbg;send' {
@@ -639,9 +757,9 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             break
         }
         'agentdbg;status' {
-            [CompletionResult]::new('--seq', '--seq', [CompletionResultType]::ParameterName, 'As of this seq of the space, or of the catalog')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'Print at most the last so many rows of each table; -1 for all')
             [CompletionResult]::new('--limit', '--limit', [CompletionResultType]::ParameterName, 'Print at most the last so many rows of each table; -1 for all')
+            [CompletionResult]::new('--seq', '--seq', [CompletionResultType]::ParameterName, 'As of this seq of the space, or of the catalog')
             [CompletionResult]::new('--remote', '--remote', [CompletionResultType]::ParameterName, 'Read a dump from this Fabric server, downloading it once [default URL: $CF_API_URL]')
             [CompletionResult]::new('--identity', '--identity', [CompletionResultType]::ParameterName, 'The key file that signs requests to the server')
             [CompletionResult]::new('--store', '--store', [CompletionResultType]::ParameterName, 'The store''s SQLite file [default: agentdbg/store.db in your data folder] [env: AGENTDBG_STORE]')
@@ -662,8 +780,8 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print one JSON document')
             [CompletionResult]::new('--no-refresh', '--no-refresh', [CompletionResultType]::ParameterName, 'Do not first pick up changes in the agents'' folders')
             [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Say on stderr why each file was taken or passed over')
-            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
-            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
             break
         }
         'agentdbg;backup' {
@@ -735,33 +853,38 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
         'agentdbg;help' {
             [CompletionResult]::new('load', 'load', [CompletionResultType]::ParameterValue, 'Keep traces in the store, or a JSON document in a journal')
             [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'List the runs, or what one space holds')
-            [CompletionResult]::new('search', 'search', [CompletionResultType]::ParameterValue, 'Find text in prompts, replies, reasoning, tool arguments and tool output')
+            [CompletionResult]::new('search', 'search', [CompletionResultType]::ParameterValue, 'Find text in prompts, replies, reasoning and tool calls')
             [CompletionResult]::new('history', 'history', [CompletionResultType]::ParameterValue, 'List the revisions of an entity, oldest first')
             [CompletionResult]::new('value-at', 'value-at', [CompletionResultType]::ParameterValue, 'Print an entity''s value as of a seq')
             [CompletionResult]::new('overlay', 'overlay', [CompletionResultType]::ParameterValue, 'Show an entity''s latest value in every scope that holds it')
-            [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'Show how an entity changed between two seqs, or list all that did')
+            [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'Show what changed between two seqs, in one entity or in all')
             [CompletionResult]::new('provenance', 'provenance', [CompletionResultType]::ParameterValue, 'Say where a value came from, and how to get it again')
+            [CompletionResult]::new('summary', 'summary', [CompletionResultType]::ParameterValue, 'See a run on one screen')
             [CompletionResult]::new('show', 'show', [CompletionResultType]::ParameterValue, 'Read a run as a notebook: its findings, then its stages')
             [CompletionResult]::new('debug', 'debug', [CompletionResultType]::ParameterValue, 'Step through a run in a full-screen debugger')
             [CompletionResult]::new('timeline', 'timeline', [CompletionResultType]::ParameterValue, 'List a run''s events, one a row')
             [CompletionResult]::new('calls', 'calls', [CompletionResultType]::ParameterValue, 'List the model calls, or show what one was sent')
             [CompletionResult]::new('cat', 'cat', [CompletionResultType]::ParameterValue, 'Recover a file''s exact bytes as of any step')
             [CompletionResult]::new('blame', 'blame', [CompletionResultType]::ParameterValue, 'Show each line of a file with the step that wrote it')
+            [CompletionResult]::new('why', 'why', [CompletionResultType]::ParameterValue, 'Name the run, step and prompt behind a line, file or commit')
+            [CompletionResult]::new('checkout', 'checkout', [CompletionResultType]::ParameterValue, 'Write a copy of the workspace as of any step into a new folder')
+            [CompletionResult]::new('bisect', 'bisect', [CompletionResultType]::ParameterValue, 'Find the step that broke something, by running your command')
             [CompletionResult]::new('compare', 'compare', [CompletionResultType]::ParameterValue, 'Find where two runs part, and what differs after that')
             [CompletionResult]::new('check', 'check', [CompletionResultType]::ParameterValue, 'Hold runs to rules, and exit with 1 if one is broken')
             [CompletionResult]::new('stats', 'stats', [CompletionResultType]::ParameterValue, 'Total up tokens, cost, calls, failures and time')
+            [CompletionResult]::new('patterns', 'patterns', [CompletionResultType]::ParameterValue, 'Find the errors, denials and failing tests that keep coming back')
             [CompletionResult]::new('export', 'export', [CompletionResultType]::ParameterValue, 'Write runs in another format, with secrets redacted')
             [CompletionResult]::new('record', 'record', [CompletionResultType]::ParameterValue, 'Run an agent and store what passes through it')
             [CompletionResult]::new('serve', 'serve', [CompletionResultType]::ParameterValue, 'Debug runs in the browser, as they happen')
-            [CompletionResult]::new('ask', 'ask', [CompletionResultType]::ParameterValue, 'Ask a model about a run; neither the run nor its agent is touched')
-            [CompletionResult]::new('mcp', 'mcp', [CompletionResultType]::ParameterValue, 'Let your own agent investigate runs: read-only MCP tools on standard input and output')
-            [CompletionResult]::new('send', 'send', [CompletionResultType]::ParameterValue, 'Command the real agent behind a run; it may change files and spend tokens')
-            [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Show how the store is doing, or the agent connector of a Fabric space')
-            [CompletionResult]::new('verify', 'verify', [CompletionResultType]::ParameterValue, 'Re-hash every stored chunk and check the indexes; exit with 1 on any problem')
+            [CompletionResult]::new('ask', 'ask', [CompletionResultType]::ParameterValue, 'Ask a model about a run, without touching it or its agent')
+            [CompletionResult]::new('mcp', 'mcp', [CompletionResultType]::ParameterValue, 'Give your own agent read-only MCP tools to investigate runs')
+            [CompletionResult]::new('send', 'send', [CompletionResultType]::ParameterValue, 'Command the real agent behind a run, which may change files')
+            [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Show how the store is doing, or a Fabric space''s connector')
+            [CompletionResult]::new('verify', 'verify', [CompletionResultType]::ParameterValue, 'Re-hash every stored chunk and check the indexes')
             [CompletionResult]::new('backup', 'backup', [CompletionResultType]::ParameterValue, 'Copy the store to a file, safely even during a load')
             [CompletionResult]::new('forget', 'forget', [CompletionResultType]::ParameterValue, 'Erase runs from the store for good')
             [CompletionResult]::new('pull', 'pull', [CompletionResultType]::ParameterValue, 'Download Fabric spaces from a server into the cache')
-            [CompletionResult]::new('completions', 'completions', [CompletionResultType]::ParameterValue, 'Print the script that completes commands, run ids, entities and scopes')
+            [CompletionResult]::new('completions', 'completions', [CompletionResultType]::ParameterValue, 'Print the script that completes commands, runs and entities')
             [CompletionResult]::new('man', 'man', [CompletionResultType]::ParameterValue, 'Print a manual page, or write them all')
             [CompletionResult]::new('help', 'help', [CompletionResultType]::ParameterValue, 'Print this message or the help of the given subcommand(s)')
             break
@@ -790,6 +913,9 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
         'agentdbg;help;provenance' {
             break
         }
+        'agentdbg;help;summary' {
+            break
+        }
         'agentdbg;help;show' {
             break
         }
@@ -808,6 +934,15 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
         'agentdbg;help;blame' {
             break
         }
+        'agentdbg;help;why' {
+            break
+        }
+        'agentdbg;help;checkout' {
+            break
+        }
+        'agentdbg;help;bisect' {
+            break
+        }
         'agentdbg;help;compare' {
             break
         }
@@ -815,6 +950,9 @@ Register-ArgumentCompleter -Native -CommandName 'agentdbg' -ScriptBlock {
             break
         }
         'agentdbg;help;stats' {
+            break
+        }
+        'agentdbg;help;patterns' {
             break
         }
         'agentdbg;help;export' {

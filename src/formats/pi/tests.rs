@@ -241,7 +241,7 @@ fn pis_variables_move_its_sessions() {
     ] {
         let variable = |asked: &str| (asked == name).then(|| PathBuf::from("~/x"));
         let home = Path::new("/h");
-        let found = (FORMATS[0].homes)(&Environment {
+        let found = sessions(&Environment {
             home,
             variable: &variable,
             names_in: &|_| Vec::new(),

@@ -95,7 +95,9 @@ fn a_log_that_might_have_been_a_document_is_streamed_until_it_shows_one() {
 #[test]
 fn no_other_format_claims_a_sample() {
     for (name, path, text) in samples() {
-        for other in crate::formats::all().filter(|format| format.name != name) {
+        // Some formats wrap a plain list of messages, which is tried after them.
+        let is_other = |format: &&Format| ![name, "messages"].contains(&format.name);
+        for other in crate::formats::all().filter(is_other) {
             let claims: Choose<'_> = &|records| identify(records, Some(other));
             assert!(
                 parts(text.as_bytes(), claims).is_none(),

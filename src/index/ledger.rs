@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Billing, Key, Seq, Time, ToolStatus, Usage, Voice};
 use crate::records::archive::BROKEN_INDEX;
-use crate::run::{Run, StepKind, Thread};
+use crate::run::{Run, Step, StepKind, Thread};
 use crate::store::Store;
 use crate::store::rows::{ByName, Columns, IndexRow, Unsigned};
 
@@ -46,7 +46,7 @@ pub enum Item {
         billing: Billing,
         cost: Option<f64>,
     },
-    /// `status` is `None` without a result.
+    /// `status` is `None` while a result may still come.
     Tool {
         name: String,
         status: Option<ToolStatus>,
@@ -95,7 +95,7 @@ impl Tally {
             Item::Tool { status, .. } => {
                 self.tool_calls += count;
                 self.failed += count * u64::from(status.is_some_and(ToolStatus::is_failure));
-                self.has_unjudged |= status.is_none_or(|status| status == ToolStatus::Unknown);
+                self.has_unjudged |= status == Some(ToolStatus::Unknown);
                 self.has_judged |= status.is_some_and(|status| status != ToolStatus::Unknown);
             }
         }
@@ -173,6 +173,8 @@ fn entries(thread: &Thread) -> Vec<Entry> {
         item,
         count: 1,
     };
+    let is_text = |step: &&Step| matches!(step.kind, StepKind::Text { .. });
+    let last_text = thread.steps.iter().rfind(is_text).map(|step| step.seq);
     let steps = thread.steps.iter().filter_map(|step| {
         let (key, item) = match &step.kind {
             // A subagent's task is no prompt of the user's.
@@ -182,9 +184,11 @@ fn entries(thread: &Thread) -> Vec<Entry> {
                 ..
             } if subagent.is_none() => (*key, Item::Prompt),
             StepKind::Tool(tool) => {
+                // Where the talk went on without a result, the call came out somehow.
+                let unrecorded = (Some(step.seq) < last_text).then_some(ToolStatus::Unknown);
                 let item = Item::Tool {
                     name: tool.name.clone(),
-                    status: tool.outcome.as_ref().map(|outcome| outcome.status),
+                    status: tool.outcome.as_ref().map(|it| it.status).or(unrecorded),
                     duration_ms: step.duration_ms(),
                 };
                 (tool.key, item)

@@ -81,6 +81,26 @@ fn each_evaluation_counts_its_calls_failures_and_tokens_once() {
 }
 
 #[test]
+fn a_call_without_a_result_has_not_failed_until_the_talk_goes_on() {
+    let machine = Machine::new();
+    let failed_after = |event: serde_json::Value| {
+        machine.append("run.jsonl", format!("{event}\n"));
+        machine.json(&["stats", "run.jsonl"])["failedToolCalls"].clone()
+    };
+    machine.write(
+        "run.jsonl",
+        "{\"role\": \"user\", \"content\": \"Tidy up\"}\n",
+    );
+    let call =
+        json!({"id": "c", "type": "function", "function": {"name": "rm", "arguments": "{}"}});
+    assert_eq!(
+        failed_after(json!({"role": "assistant", "tool_calls": [call]})),
+        0
+    );
+    assert!(failed_after(json!({"role": "assistant", "content": "Done"})).is_null());
+}
+
+#[test]
 fn the_patch_of_edits_through_the_shell_is_the_recorded_diff() {
     for name in ["mini-swe-agent/notes-1.traj.json", "swe-agent/notes-1.traj"] {
         let patch = Machine::new().ok(&["export", &sample(name), "--format", "patch"]);

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::index::Summary;
 use crate::index::ledger::{Item, Ledger};
-use crate::model::Key;
+use crate::model::{Key, ToolStatus};
 
 /// A run, and the part of its ledger that no other run accounts for.
 pub struct Counted {
@@ -46,10 +46,10 @@ fn rank(item: &Item) -> (u8, (u64, u64)) {
             1,
             usage.map_or((0, 0), |usage| (usage.output, usage.total())),
         ),
-        Item::Tool { status, .. } => (
-            2,
-            status.map_or((0, 0), |status| (1, u64::from(status.is_failure()))),
-        ),
+        Item::Tool { status, .. } => {
+            let known = status.filter(|&status| status != ToolStatus::Unknown);
+            (2, known.map_or((0, 0), |it| (1, it.is_failure().into())))
+        }
     }
 }
 

@@ -95,9 +95,10 @@ fn a_log_that_might_have_been_a_document_is_streamed_until_it_shows_one() {
 #[test]
 fn no_other_format_claims_a_sample() {
     for (name, path, text) in samples() {
-        // Some formats wrap a plain list of messages, which is tried after them.
-        let is_other = |format: &&Format| ![name, "messages"].contains(&format.name);
-        for other in crate::formats::all().filter(is_other) {
+        // A format may build on another, or wrap a plain list of messages, and is then tried first.
+        let base = crate::formats::named(name).unwrap().once_read_as;
+        let related = [name, base.unwrap_or(name), "messages"];
+        for other in crate::formats::all().filter(|format| !related.contains(&format.name)) {
             let claims: Choose<'_> = &|records| identify(records, Some(other));
             assert!(
                 parts(text.as_bytes(), claims).is_none(),

@@ -56,7 +56,11 @@ fn type_of(schema: &Value, indent: &str) -> String {
     let kinds = list("type").map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
     let plain = || joined(kinds, " | ", |kind| type_of_kind(kind, schema, indent));
     if let Some(reference) = schema["$ref"].as_str() {
-        return reference.rsplit('/').next().unwrap().to_owned();
+        let name = reference.rsplit('/').next().unwrap();
+        return match schema.get("properties") {
+            Some(_) => format!("({name} & {})", plain()),
+            None => name.to_owned(),
+        };
     }
     match (
         schema.get("const"),

@@ -509,7 +509,9 @@ declare namespace Api {
   } | {
     type: "reasoning";
     text: string;
-  } | Image | {
+  } | (Image & {
+    type: "image";
+  }) | {
     type: "toolCall";
     id: string;
     name: string;

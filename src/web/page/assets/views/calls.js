@@ -236,8 +236,8 @@ export function callsView(outline) {
   ];
   const lines = sortedRequests(calls, failures, column, isRising ? 1 : -1);
   const named = failures[(numberParam("failed") ?? 0) - 1] ?? calls[(numberParam("number") ?? 0) - 1];
-  /** @type {RequestLine | undefined} */
-  const chosen = named ?? calls.findLast(({ seq }) => seq <= (chosenSeq() ?? 0)) ?? lines[0];
+  const atCursor = calls.findLast(({ seq }) => seq <= (chosenSeq() ?? 0));
+  const chosen = /** @type {RequestLine | undefined} */ (named ?? atCursor ?? lines[0]);
   const pick = (/** @type {number} */ index) => {
     const line = lines[index];
     choose({ ...NO_CURSOR, seq: line.seq, ["message" in line ? "failed" : "number"]: line.number });

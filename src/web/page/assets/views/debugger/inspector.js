@@ -152,7 +152,7 @@ function stateTab({ anchor, stateSeq }) {
         h("h3", "Active tools"),
         toolList("active", shown.setup.tools),
         h("h3", "Inactive tools"),
-        toolList("inactive", shown.setup.inactive_tools),
+        toolList("inactive", shown.setup.inactiveTools),
         shown.state !== null && [h("h3", "The application's state"), output("state value", readable(shown.state), 40)],
       ];
   return { body, isBusy: !current };

@@ -12,6 +12,8 @@ const MAX_BITS: usize = 1 << 16;
 /// A filter is folded in half until it is about this share of its chunk.
 const BYTES_PER_FILTER_BYTE: usize = 80;
 const MIN_BYTES: usize = 64;
+/// Stands in a filter for the text of a side file, which may be loaded later than its chunk.
+const SIDE_FILE: &str = "\0a\0side\0file\0";
 
 /// Sets bit 5 of each byte, which folds ASCII case (and merges a few other pairs, harmlessly).
 fn slot(gram: [u8; GRAM]) -> usize {
@@ -42,8 +44,10 @@ impl Builder {
             Fact::Text(text) if text.fragment => self.passes_all = true,
             Fact::Text(text) => self.add_text(&text.text),
             Fact::ToolCall(call) => self.add_text(&arguments_text(&call.input)),
-            Fact::ToolResult(result) if result.side_file.is_some() => self.passes_all = true,
-            Fact::ToolResult(result) => self.add_text(&result.output),
+            Fact::ToolResult(result) => {
+                self.add_text(&result.output);
+                self.add_text(result.side_file.as_ref().map_or("", |_| SIDE_FILE));
+            }
             _ => {}
         }
     }
@@ -82,6 +86,11 @@ impl Needle {
     pub fn new(literal: impl AsRef<[u8]>, ignore_case: bool) -> Self {
         let usable = grams(literal.as_ref()).filter(|gram| !ignore_case || gram.is_ascii());
         Self(usable.map(slot).collect())
+    }
+
+    /// Passes the chunks whose results name a side file.
+    pub fn of_side_files() -> Self {
+        Self::new(SIDE_FILE, false)
     }
 
     pub fn may_be_in(&self, filter: &[u8]) -> bool {

@@ -148,7 +148,8 @@ fn has_finished(result: &ToolResult) -> bool {
 
 /// Whether a list of words, with spaces between them, has this one.
 fn has_word(list: &str, word: &str) -> bool {
-    list.split(' ').any(|it| it == word)
+    // Most words are absent, which a search tells many times sooner than splitting does.
+    list.contains(word) && list.split(' ').any(|it| it == word)
 }
 
 fn exited_well(exit_code: Option<i64>, status: ToolStatus) -> Option<bool> {

@@ -1,6 +1,5 @@
 //! Chunks of source records, and their indexes.
 
-use std::collections::HashSet;
 use std::fmt;
 
 use anyhow::{Context, Result};
@@ -149,24 +148,22 @@ impl Store {
         )
     }
 
-    /// The runs, and in them the chunks, whose filters pass.
-    pub fn filter_chunks(
+    /// The run and the key of each chunk whose filter passes, with what `passes` made of it.
+    pub fn filter_chunks<T>(
         &self,
-        passes: impl Fn(&[u8]) -> bool,
-    ) -> Result<(HashSet<i64>, HashSet<i64>)> {
-        let sql = "SELECT chunk, bits FROM chunk_filter";
-        let passed = self.rows(sql, [], |row| {
-            passes(row.get_ref(1)?.as_blob()?)
-                .then(|| row.get(0))
-                .transpose()
+        passes: impl Fn(&[u8]) -> Option<T>,
+    ) -> Result<Vec<(i64, i64, T)>> {
+        let passed = self.rows("SELECT chunk, bits FROM chunk_filter", [], |row| {
+            let chunk: i64 = row.get(0)?;
+            Ok(passes(row.get_ref(1)?.as_blob()?).map(|verdict| (chunk, verdict)))
         })?;
-        let chunks: HashSet<i64> = passed.into_iter().flatten().collect();
         let sql = "SELECT run FROM chunk c JOIN source s ON s.pk = c.source WHERE c.pk = ?";
-        let mut runs = HashSet::new();
-        for chunk in &chunks {
-            runs.extend(self.row(sql, [chunk], |row| row.get::<_, i64>(0))?);
+        let mut chunks = Vec::new();
+        for (chunk, verdict) in passed.into_iter().flatten() {
+            let run = self.row(sql, [chunk], |row| row.get(0))?;
+            chunks.extend(run.map(|run| (run, chunk, verdict)));
         }
-        Ok((runs, chunks))
+        Ok(chunks)
     }
 }
 

@@ -1,9 +1,8 @@
 //! Finding text in runs. Only the chunks whose filters let the query through are decoded.
 
+mod candidates;
 mod query;
 mod steps;
-
-use std::collections::HashSet;
 
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -11,10 +10,11 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
+use self::candidates::{Candidates, Job};
 pub use self::query::{Excerpt, Kind, Options, Query};
 use crate::model::{Event, Fact, Key, Scope, Seq, Time};
+use crate::records::Archive;
 use crate::records::filter::arguments_text;
-use crate::records::{Archive, Lane, Piece};
 use crate::run::Run;
 use crate::store::Store;
 
@@ -70,9 +70,9 @@ pub fn in_runs(
     query: &Query,
     limit: usize,
 ) -> Result<Found> {
-    let (passed_runs, chunks) = store.filter_chunks(|filter| query.may_be_in(filter))?;
+    let candidates = Candidates::of(store, query)?;
     let mut runs = runs.into_iter().collect::<Result<Vec<_>>>()?;
-    runs.retain(|run| passed_runs.contains(run));
+    runs.retain(|&run| candidates.are_in(run));
     let mut found = Found::default();
     let (mut rest, mut size) = (runs.as_slice(), 2);
     while !rest.is_empty() && found.hits.len() <= limit {
@@ -85,11 +85,10 @@ pub fn in_runs(
         let archives = rows
             .map(|row| Archive::open(store, row?))
             .collect::<Result<Vec<_>>>()?;
-        let jobs = archives.iter().flat_map(|archive| {
-            let lanes = archive.lanes().iter();
-            lanes.flat_map(|lane| pieces(archive, lane, Seq::MAX, &chunks))
+        let jobs = archives.par_iter().flat_map_iter(|archive| {
+            candidates.jobs(archive, archive.lanes().iter().map(|lane| (lane, Seq::MAX)))
         });
-        found.add(&Vec::from_iter(jobs), query);
+        found.add(&Vec::from_par_iter(jobs), query);
     }
     Ok(found)
 }
@@ -97,35 +96,15 @@ pub fn in_runs(
 /// Searches a run up to its threads' heads, which may be earlier than the store's.
 pub fn in_run(run: &Run, query: &Query) -> Result<Found> {
     let archive = run.archive();
-    let (_, chunks) = archive
-        .store()
-        .filter_chunks(|filter| query.may_be_in(filter))?;
     let heads: IndexMap<usize, _> = run
         .threads()
         .iter()
         .map(|thread| (thread.lane, (run.lane(thread), thread.head)))
         .collect();
-    let jobs = heads
-        .into_values()
-        .flat_map(|(lane, head)| pieces(archive, lane, head, &chunks));
+    let jobs = Candidates::of(archive.store(), query)?.jobs(archive, heads.into_values());
     let mut found = Found::default();
-    found.add(&Vec::from_iter(jobs), query);
+    found.add(&jobs, query);
     Ok(found)
-}
-
-type Job<'a> = (&'a Archive, &'a Lane, Piece<'a>);
-
-fn pieces<'a>(
-    archive: &'a Archive,
-    lane: &'a Lane,
-    head: Seq,
-    passed: &HashSet<i64>,
-) -> Vec<Job<'a>> {
-    let pieces = lane
-        .pieces(head)
-        .into_iter()
-        .filter(|piece| piece.chunk.pk.is_some_and(|pk| passed.contains(&pk)));
-    pieces.map(|piece| (archive, lane, piece)).collect()
 }
 
 impl Found {

@@ -124,6 +124,10 @@ impl Query {
         self.needles.is_empty() || self.needles.iter().any(|needle| needle.may_be_in(filter))
     }
 
+    pub(super) fn is_in(&self, text: &str) -> bool {
+        self.regex.is_match(text)
+    }
+
     pub(super) fn covers(&self, kind: Kind) -> bool {
         self.options.kinds.is_empty() || self.options.kinds.contains(&kind)
     }

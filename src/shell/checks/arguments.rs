@@ -53,7 +53,9 @@ impl<'a> Arguments<'a> {
             let mut value =
                 || joined.or_else(|| Some(words.next_if(|(_, next)| !next.starts_with('-'))?.1));
             match option {
-                _ if is_switch => {}
+                // A number is some option's value, and `+nightly` is a toolchain.
+                _ if is_switch || word.starts_with(|c: char| c.is_ascii_digit() || c == '+') => {}
+                _ if !word.starts_with('-') => args.operands.push((at, word)),
                 // A package manager's filter picks packages.
                 "--filter" if args.operands.is_empty() => args.parts.extend(value()),
                 "-p" if matches!(program, "pytest" | "tsc" | "go") => drop(value()),
@@ -62,9 +64,7 @@ impl<'a> Arguments<'a> {
                 _ if has_word(PART_SWITCHES, option) => args.parts.push(option),
                 _ if has_word(FOLDERS, option) => args.folder = value().unwrap_or_default(),
                 _ if has_word(VALUED, option) => drop(value()),
-                // A number is some option's value, and `+nightly` is a toolchain.
-                _ if word.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '-' | '+')) => {}
-                _ => args.operands.push((at, word)),
+                _ => {}
             }
         }
         args

@@ -147,7 +147,7 @@ const MAX_LINE: usize = 300;
 struct Pattern {
     sign: Sign,
     text: &'static [u8],
-    /// Of its longest fixed part, if it may start with anything. Most lines are turned away by this or by their first byte.
+    /// Of its longest fixed part, if it may start with anything. Most lines are turned away by this.
     finder: Option<Finder<'static>>,
 }
 
@@ -168,15 +168,23 @@ static PATTERNS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
         .collect()
 });
 
+/// For each byte, the patterns that a line which starts with it may fit.
+static BY_FIRST_BYTE: LazyLock<Vec<Vec<&Pattern>>> = LazyLock::new(|| {
+    let may_start = |pattern: &Pattern, byte: u8| match pattern.text.first() {
+        Some(b'*' | b'{' | b'?') => true,
+        Some(b'#') => byte.is_ascii_digit(),
+        start => start == Some(&byte),
+    };
+    let patterns = |byte| PATTERNS.iter().filter(|it| may_start(it, byte)).collect();
+    (0..=u8::MAX).map(patterns).collect()
+});
+
 /// The sign that a line gives, and the name in it.
 pub fn of(line: &str) -> Option<(Sign, &str)> {
     let text = line.get(..line.floor_char_boundary(MAX_LINE))?.as_bytes();
-    let first = text.first()?;
-    PATTERNS.iter().find_map(|pattern| {
-        let may_fit = match (&pattern.finder, pattern.text.first()?) {
-            (Some(finder), _) => finder.find(text).is_some(),
-            (None, start) => start == first || matches!(start, b'#' | b'?'),
-        };
+    let patterns = BY_FIRST_BYTE.get(usize::from(*text.first()?))?;
+    patterns.iter().find_map(|pattern| {
+        let may_fit = (pattern.finder.as_ref()).is_none_or(|finder| finder.find(text).is_some());
         let mut name = 0..0;
         (may_fit && fits(pattern.text, text, 0, &mut name))
             .then(|| (pattern.sign, line.get(name).unwrap_or_default()))

@@ -13,7 +13,7 @@ import { icon } from "../parts/icons.js";
 import { badge, loading } from "../parts/labels.js";
 import { callsView } from "./calls.js";
 import { compareView } from "./compare.js";
-import { nextFinding, nextHit, searchFor } from "./debugger/cursor.js";
+import { cursorWithoutHit, nextFinding, nextHit, searchFor } from "./debugger/cursor.js";
 import { DEBUGGER_KEYS, debuggerView } from "./debugger/debugger.js";
 import { keysDialog, showKeys } from "./keys.js";
 import { overviewView } from "./overview.js";
@@ -108,7 +108,7 @@ function runPage(outline) {
   );
   const middle = [
     h("div.line.subject", h("h1.cut", { title: run.title }, run.title ?? run.id), statusBadge(outline)),
-    tabs("Views", views, view.name, (name) => visit({ view: name })),
+    tabs("Views", views, view.name, (name) => visit({ ...cursorWithoutHit(), view: name })),
   ];
   return {
     title: run.title ?? run.id,

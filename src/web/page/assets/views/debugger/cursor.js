@@ -156,11 +156,16 @@ export async function nextHit(direction) {
   choose({ ...NO_CURSOR, view: "debugger", scope: null, hit: (next + found.hits.length) % found.hits.length });
 }
 
+/** A cursor on a hit, named by its step instead, so that it outlasts the search and other views know it. */
+export function cursorWithoutHit() {
+  const anchor = param("hit") !== null && useStep()?.anchor;
+  return anchor ? anchorParams(anchor) : { hit: null };
+}
+
 /** @param {string} text */
 export function searchFor(text) {
-  const anchor = param("hit") !== null && useStep()?.anchor;
   choose({
-    ...(anchor ? anchorParams(anchor) : { hit: null }),
+    ...cursorWithoutHit(),
     find: text,
     ...(text && { view: "debugger", pane: "tree" }),
   });

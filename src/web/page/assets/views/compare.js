@@ -15,7 +15,7 @@ const MEASURES = [
   ["Tool calls", (side) => dotted(exact(side.toolCalls), !!side.failedToolCalls && `${side.failedToolCalls} failed`)],
   ["Tokens", (side) => compact(side.tokens)],
   ["Cost", (side) => dollars(side.cost)],
-  ["Time", (side) => duration(side.durationMs) || "–"],
+  ["Elapsed", (side) => duration(side.durationMs) || "–"],
   ["Last tests", (side) => side.tests ?? "–"],
   ["Findings", (side) => side.findings.join(", ") || "none"],
 ];
@@ -66,7 +66,8 @@ function changeRow(comparison, change, id, isOpenAtFirst) {
       outcome({ status: step.status, durationMs: null }),
     );
   };
-  const diffs = Object.entries({ Arguments: change.arguments, Result: change.result }).map(
+  const told = (change.a ?? change.b)?.status ? "Result" : "Text";
+  const diffs = Object.entries({ Arguments: change.arguments, [told]: change.result }).map(
     ([name, diff]) =>
       diff &&
       fold(

@@ -84,7 +84,6 @@ fn any_of(patterns: &[&str]) -> regex::bytes::Regex {
     let mut builder = regex::bytes::RegexBuilder::new(&patterns.join("|"));
     builder
         .unicode(false)
-        .dfa_size_limit(16 << 20)
         .build()
         .expect("the patterns are constants")
 }

@@ -96,13 +96,36 @@ function identifier() {
 }
 
 /**
+ * @param {Sketch | string | undefined} old
+ * @param {Sketch | string} child
+ */
+function isSameKind(old, child) {
+  if (typeof child === "string") return typeof old === "string";
+  return old instanceof Sketch && old.tag === child.tag && old.props.key === child.props.key;
+}
+
+/**
  * @param {Element} parent
  * @param {(Sketch | string)[]} children
  * @param {(() => void)[]} hooks
  */
 function patchChildren(parent, children, hooks) {
+  const present = [];
+  for (let node = parent.firstChild; node; node = node.nextSibling) present.push(node);
+  const isInPlace =
+    present.length === children.length && present.every((node, at) => isSameKind(drawnFrom.get(node), children[at]));
+  (isInPlace ? present : arrange(parent, present, children)).forEach((node, at) => update(node, children[at], hooks));
+}
+
+/**
+ * Leaves one node for each child, in their order.
+ * @param {Element} parent
+ * @param {ChildNode[]} present
+ * @param {(Sketch | string)[]} children
+ */
+function arrange(parent, present, children) {
   const [identifyOld, identifyNew] = [identifier(), identifier()];
-  const unused = new Map([...parent.childNodes].map((node) => [identifyOld(drawnFrom.get(node) ?? ""), node]));
+  const unused = new Map(present.map((node) => [identifyOld(drawnFrom.get(node) ?? ""), node]));
   const nodes = children.map((child) => {
     const identity = identifyNew(child);
     const node = unused.get(identity) ?? create(child);
@@ -117,7 +140,7 @@ function patchChildren(parent, children, hooks) {
     if (node === next || (node.parentNode === parent && node.contains(focused))) next = node.nextSibling;
     else parent.insertBefore(node, next);
   }
-  nodes.forEach((node, index) => update(node, children[index], hooks));
+  return nodes;
 }
 
 /** @param {Sketch | string} child */

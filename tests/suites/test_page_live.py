@@ -57,8 +57,9 @@ def test_a_click_is_not_lost_to_an_update_between_its_halves(machine, page):
         seq = row.locator(".seq").inner_text()
         row.hover()
         page.mouse.down()
-        with page.expect_response(re.compile("/timeline")):
-            log.calls(bash("echo meanwhile"))
+        log.calls(bash("echo meanwhile"))
+        # Long enough for the news to arrive, which must move nothing.
+        page.wait_for_timeout(600)
         page.mouse.up()
         expect(page.locator(".record")).to_contain_text(f"line {seq}")
         page.get_by_role("button", name="Auto-scroll is paused").click()

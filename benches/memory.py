@@ -8,7 +8,7 @@ from typing import Any
 from lab import Home, figure
 
 SAMPLES = Path(__file__).parent.parent / "tests/data"
-SIZE = 200_000_000
+SIZE = 40_000_000
 # The names of ids that must differ between two copies of a step. That of the conversation stays.
 ID = re.compile(r'("(?:id|uuid|parentUuid|parentId|\w*(?:[Cc]all|use|[Mm]essage|[Ii]tem)_?[Ii][Dd])": ?"[^"\\]+)"')
 
@@ -49,6 +49,8 @@ def in_each_format(home: Home) -> None:
         large = home.folder / sample.name
         kind = "document" if inflate(sample, large) else "log"
         peak = home.peak_megabytes("agentdbg", "load", large)
-        figure(f"`{folder.name}`, a {kind} of {large.stat().st_size / 1e6:.0f} MB", f"{peak:.0f} MB")
+        calls = home.ask("stats", "--no-refresh")["toolCalls"]
+        job = f"`{folder.name}`, a {kind} of {large.stat().st_size / 1e6:.0f} MB with {calls:,} tool calls"
+        figure(job, f"{peak:.0f} MB")
         large.unlink()
         home.reset("agentdbg")

@@ -5,20 +5,49 @@ use rustc_hash::FxHashMap;
 
 use super::line_diff::{LineDiff, Mark};
 use super::notebook::{applied, ends};
-use crate::run::{Run, Thread, Touch};
+use crate::run::{FileState, Run, Thread, Touch};
 
-/// The lines added and removed by these changes to a file, which are in order. `None` if one of them is
-/// not recorded, and nothing later shows what it did.
-pub fn lines(
+/// One file's changes, in order.
+type Changes<'a> = [(&'a Thread, &'a Touch)];
+
+/// The lines added and removed by these changes to a file. `None` if one of them is not recorded, and
+/// nothing later shows what it did.
+pub fn lines(run: &Run, name: &str, changes: &Changes<'_>) -> Result<Option<(usize, usize)>> {
+    Ok(lines_of_each(run, &[(name, changes)])?.pop().flatten())
+}
+
+/// As [`lines`]. The files' first and last changes are read in the order of their records, so that a long
+/// run is decoded once.
+pub fn lines_of_each(
+    run: &Run,
+    files: &[(&str, &Changes<'_>)],
+) -> Result<Vec<Option<(usize, usize)>>> {
+    let mut visits = Vec::new();
+    for (file, (_, changes)) in files.iter().enumerate() {
+        let both = changes.first().into_iter().chain(changes.last());
+        visits.extend(both.map(|&(thread, touch)| (file, thread, touch)));
+    }
+    visits.sort_by_key(|(_, thread, touch)| thread.position(touch.spot.seq));
+    let mut counts = vec![None; files.len()];
+    let mut starts = FxHashMap::default();
+    for (file, thread, touch) in visits {
+        let (name, changes) = files[file];
+        let (before, after) = ends(run, thread, name, &[touch])?;
+        match starts.remove(&file) {
+            Some(start) => counts[file] = between(run, name, changes, &start, &after)?,
+            None => drop(starts.insert(file, before)),
+        }
+    }
+    Ok(counts)
+}
+
+fn between(
     run: &Run,
     name: &str,
-    changes: &[(&Thread, &Touch)],
+    changes: &Changes<'_>,
+    before: &FileState,
+    after: &FileState,
 ) -> Result<Option<(usize, usize)>> {
-    let Some((&(first_by, first), &(last_by, last))) = changes.first().zip(changes.last()) else {
-        return Ok(None);
-    };
-    let (before, _) = ends(run, first_by, name, &[first])?;
-    let (_, after) = ends(run, last_by, name, &[last])?;
     if let Some((old, new)) = before.whole_text().zip(after.whole_text()) {
         let diff = LineDiff::between(old, new);
         return Ok(Some((diff.added, diff.removed)));

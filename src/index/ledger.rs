@@ -156,33 +156,29 @@ impl Ledger {
     }
 }
 
-fn entries(thread: &Thread) -> Vec<Entry> {
-    let subagent = (!thread.scope.is_main()).then(|| {
-        thread
-            .name
-            .clone()
-            .unwrap_or_else(|| thread.scope.to_string())
-    });
-    let entry = |seq, key, time, item| Entry {
+fn entries(thread: &Thread) -> impl Iterator<Item = Entry> {
+    let is_main = thread.scope.is_main();
+    let name = || (thread.name.clone()).unwrap_or_else(|| thread.scope.to_string());
+    let entry = move |seq, key, time, item| Entry {
         thread: thread.index,
         seq,
         key,
         time,
         active_ms: None,
-        subagent: subagent.clone(),
+        subagent: (!is_main).then(name),
         item,
         count: 1,
     };
     let is_text = |step: &&Step| matches!(step.kind, StepKind::Text { .. });
     let last_text = thread.steps.iter().rfind(is_text).map(|step| step.seq);
-    let steps = thread.steps.iter().filter_map(|step| {
+    let steps = thread.steps.iter().filter_map(move |step| {
         let (key, item) = match &step.kind {
             // A subagent's task is no prompt of the user's.
             StepKind::Text {
                 voice: Voice::Prompt,
                 key,
                 ..
-            } if subagent.is_none() => (*key, Item::Prompt),
+            } if is_main => (*key, Item::Prompt),
             StepKind::Tool(tool) => {
                 // Where the talk went on without a result, the call came out somehow.
                 let unrecorded = (Some(step.seq) < last_text).then_some(ToolStatus::Unknown);
@@ -205,16 +201,16 @@ fn entries(thread: &Thread) -> Vec<Entry> {
         billing,
         cost,
     };
-    let calls = thread.calls.iter().map(|call| {
+    let calls = thread.calls.iter().map(move |call| {
         let info = &call.info;
         let item = of_model(true, &info.model, info.usage, info.billing, info.cost);
         entry(call.seq, info.key, call.time, item)
     });
-    let spends = thread.spends.iter().map(|(seq, time, it)| {
+    let spends = thread.spends.iter().map(move |(seq, time, it)| {
         let item = of_model(false, &it.model, Some(it.usage), it.billing, it.cost);
         entry(*seq, it.key, *time, item)
     });
-    steps.chain(calls).chain(spends).collect()
+    steps.chain(calls).chain(spends)
 }
 
 #[derive(Clone, Copy, PartialEq, strum::EnumString, strum::IntoStaticStr)]

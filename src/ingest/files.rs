@@ -332,7 +332,7 @@ impl Pass<'_> {
         let after = match earlier_head {
             _ if !writer.has_attachment(run.pk, AttachmentKind::Side, name)? => 0,
             Some(head) => head,
-            None => Archive::open(writer, run.clone())?
+            None => Archive::open_lane(writer, run.clone(), &Scope::MAIN)?
                 .lane(&Scope::MAIN)
                 .map_or(0, Lane::head),
         };

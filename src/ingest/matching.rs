@@ -60,7 +60,7 @@ impl Loader<'_> {
         kin.extend(parent.filter(|_| kin.is_empty()).cloned());
         let archives = kin
             .into_iter()
-            .map(|run| Archive::open(&self.writer, run))
+            .map(|run| Archive::open_lane(&self.writer, run, scope))
             .collect::<Result<Vec<_>>>()?;
 
         let mut sources: Vec<(&Archive, &Source)> = Vec::new();
@@ -131,7 +131,7 @@ impl Loader<'_> {
             Body::Items(items) => Relation::NewItems(vec![(0..items.length()).into()]),
         };
         self.update(
-            &Archive::open(&self.writer, run)?,
+            &Archive::open_lane(&self.writer, run, scope)?,
             &source,
             supply,
             relation,
@@ -310,7 +310,7 @@ impl Loader<'_> {
                     self.rewind(archive, source, place)?;
                     Change::Rewritten
                 };
-                let archive = Archive::open(&self.writer, run.clone())?;
+                let archive = Archive::open_lane(&self.writer, run.clone(), &source.scope)?;
                 let kept = length_of(&pieces_of(&archive, source));
                 self.append(&archive, source, supply.name, (content, kept))?;
                 (change, content.length())
@@ -358,7 +358,7 @@ impl Loader<'_> {
         scope: &Scope,
         file: &Content<'_>,
     ) -> Result<()> {
-        let archive = Archive::open(&self.writer, run.clone())?;
+        let archive = Archive::open_lane(&self.writer, run.clone(), scope)?;
         let head = archive.lane(scope).map_or(0, Lane::head);
         let packed = pack_stream(file.lines(), file.length())?;
         self.writer

@@ -122,7 +122,7 @@ impl Follower {
                 (self.files, self.loaded_at) = (now, Instant::now());
             }
         }
-        if extent(&self.store.chunks(row.pk)?) == self.extent {
+        if extent(&self.store.chunks(row.pk, None)?) == self.extent {
             return Ok(None);
         }
         let mut archive = Archive::open(&self.store, row)?;

@@ -55,7 +55,7 @@ impl Library {
             let rows = store.runs()?;
             ensure!(!rows.is_empty(), "{} holds no run", resolve::shown(name));
             for row in rows {
-                let source = store.sources(row.pk)?.into_iter().next();
+                let source = store.sources(row.pk, None)?.into_iter().next();
                 let name = source
                     .filter(|_| is_folder)
                     .map_or_else(|| name.clone(), |it| it.path);

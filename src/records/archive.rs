@@ -90,6 +90,15 @@ impl Records {
 
 impl Archive {
     pub fn open(store: &Store, row: RunRow) -> Result<Self> {
+        Self::with_lanes(store, row, None)
+    }
+
+    /// Enough to add to one lane, of a run that may have thousands. It cannot tell an echo.
+    pub fn open_lane(store: &Store, row: RunRow, scope: &Scope) -> Result<Self> {
+        Self::with_lanes(store, row, Some(scope))
+    }
+
+    fn with_lanes(store: &Store, row: RunRow, only: Option<&Scope>) -> Result<Self> {
         let format = formats::named(&row.format).with_context(|| {
             format!(
                 "run {} is in the format `{}`, which needs a newer agentdbg",
@@ -99,13 +108,13 @@ impl Archive {
         // By scope, so that the order of loading does not show.
         let mut lanes = BTreeMap::from([(Scope::MAIN, Lane::default())]);
         let mut scope_of_source = HashMap::new();
-        for source in store.sources(row.pk)? {
+        for source in store.sources(row.pk, only)? {
             scope_of_source.insert(source.pk, source.scope.clone());
             let lane = lanes.entry(source.scope.clone()).or_default();
             lane.scope = source.scope.clone();
             lane.sources.push(source);
         }
-        for chunk in store.chunks(row.pk)? {
+        for chunk in store.chunks(row.pk, only)? {
             let scope = scope_of_source.get(&chunk.source);
             if let Some(lane) = scope.and_then(|scope| lanes.get_mut(scope)) {
                 lane.chunks.push(chunk);
@@ -182,11 +191,9 @@ impl Archive {
 
     /// Decodes a chunk, or finds it among those last used.
     pub fn records(&self, lane: &Lane, chunk: &Chunk) -> Result<Arc<Records>> {
-        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
-        let cached = cache
-            .iter()
-            .rposition(|(pk, _)| *pk == chunk.pk)
-            .and_then(|at| cache.remove(at));
+        let cache = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let cached = cache().iter().rfind(|(pk, _)| *pk == chunk.pk).cloned();
+        // Not under the lock, so that other threads can decode other chunks meanwhile.
         let records = match cached {
             Some((_, records)) => records,
             None => {
@@ -199,6 +206,8 @@ impl Archive {
                 Arc::new(Records { bytes, records })
             }
         };
+        let mut cache = cache();
+        cache.retain(|(pk, _)| *pk != chunk.pk);
         if cache.len() == CACHED_CHUNKS {
             cache.pop_front();
         }

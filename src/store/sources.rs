@@ -60,10 +60,11 @@ fn files_read(db: &rusqlite::Connection) -> Result<Vec<PathBuf>> {
 }
 
 impl Store {
-    pub fn sources(&self, run: i64) -> Result<Vec<Source>> {
+    /// Those of one scope, or else of all.
+    pub fn sources(&self, run: i64, only: Option<&Scope>) -> Result<Vec<Source>> {
         let sql = "SELECT pk, scope, path, transforms, (SELECT min(gone) FROM sighting WHERE source = pk) IS 1
-                   FROM source WHERE run = ? ORDER BY pk";
-        self.rows(sql, [run], |row| {
+                   FROM source WHERE run = ?1 AND (?2 IS NULL OR scope = ?2) ORDER BY pk";
+        self.rows(sql, params![run, only.map(Scope::to_string)], |row| {
             Ok(Source {
                 pk: row.get(0)?,
                 scope: scope(row.get_ref(1)?.as_str()?),

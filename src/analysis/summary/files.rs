@@ -50,8 +50,9 @@ pub(super) fn is_in_project(run: &Run, name: &str) -> bool {
 /// A file that the run made and then deleted is left out, and so is a log: a file outside the run's folder
 /// that was written with no record of what.
 pub(super) fn net(run: &Run, all: &Changes<'_>) -> Result<Vec<ChangedFile>> {
+    let all = Vec::from_iter(all.iter().map(|(name, it)| (*name, it.as_slice())));
     let mut files = Vec::new();
-    for (name, changes) in all {
+    for ((name, changes), lines) in all.iter().zip(net::lines_of_each(run, &all)?) {
         let Some(((_, first), (thread, last))) = changes.first().zip(changes.last()) else {
             continue;
         };
@@ -61,7 +62,7 @@ pub(super) fn net(run: &Run, all: &Changes<'_>) -> Result<Vec<ChangedFile>> {
             (_, Effect::Deleted) => Effect::Deleted,
             _ => Effect::Modified,
         };
-        let (added, removed) = net::lines(run, name, changes)?.unzip();
+        let (added, removed) = lines.unzip();
         if added.is_none() && !is_in_project(run, name) {
             continue;
         }

@@ -67,9 +67,15 @@ impl Recap {
         let mut summary = Summary::with(run, &ledger, &findings);
         stored::add_other_views(run.archive().store(), &mut summary)?;
         let changes = files::changes(run);
-        let files = files::net(run, &changes)?;
-        let turns = turns::of(run, &summary, &ledger, &findings, &files, prices)?;
-        let (commits, pull_requests) = commits::of(run)?;
+        // Each of these may decode most of the run.
+        let (files, (words, published)) = rayon::join(
+            || files::net(run, &changes),
+            || rayon::join(|| turns::conversation(run), || commits::of(run)),
+        );
+        let (files, mut turns, (commits, pull_requests)) = (files?, words?, published?);
+        turns::add_work(
+            &mut turns, run, &summary, &ledger, &findings, &files, prices,
+        );
 
         let figures = Stats::of([(&summary, &ledger)], None, prices).figures;
         let known = figures.known_cost.or(summary.cost);

@@ -47,15 +47,16 @@ pub struct Turn {
     pub reply_seq: Option<Seq>,
 }
 
-pub(super) fn of(
+/// Adds to each turn of a [`conversation`] what was done in it, and drops an empty turn 0.
+pub(super) fn add_work(
+    turns: &mut Vec<Turn>,
     run: &Run,
     summary: &Summary,
     ledger: &Ledger,
     findings: &[Finding],
     files: &[ChangedFile],
     prices: &Prices,
-) -> Result<Vec<Turn>> {
-    let mut turns = conversation(run)?;
+) {
     let starts = Vec::from_iter(
         turns
             .iter()
@@ -115,11 +116,10 @@ pub(super) fn of(
         turn.cost = turn.cost.map(rounded);
         turn.number > 0 || turn.tool_calls > 0 || turn.reply.is_some() || turn.tokens > Some(0)
     });
-    Ok(turns)
 }
 
 /// Each turn with its words, from turn 0.
-fn conversation(run: &Run) -> Result<Vec<Turn>> {
+pub(super) fn conversation(run: &Run) -> Result<Vec<Turn>> {
     let main = run.main();
     let text = |step: &Step| anyhow::Ok(run.text(main, step)?.map(|text| text.text));
     let is_prompt = |step: &Step| step.voice() == Some(Voice::Prompt);

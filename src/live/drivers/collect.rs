@@ -146,7 +146,7 @@ fn close(store: &Store, collection: &Collection, seen: &HashSet<&String>) -> Res
         let published = Published::of(&run);
         let is_ours = published.source.as_ref() == Some(&collection.id)
             && store
-                .sources(run.pk)?
+                .sources(run.pk, None)?
                 .iter()
                 .any(|it| it.path == format!("source {}", collection.id));
         if is_ours

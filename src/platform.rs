@@ -1,4 +1,4 @@
-//! The user's folders, and starting a program as the user's shell would.
+//! The user's folders and signals, and starting a program as the user's shell would.
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -51,4 +51,23 @@ pub fn shell(line: &str) -> Command {
         .args(["/d", "/s", "/c"])
         .raw_arg(format!("\"{line}\""));
     shell
+}
+
+/// The signals that ask us to stop. Catching SIGHUP under `nohup` would undo that.
+#[cfg(unix)]
+pub fn stop_signals() -> impl Iterator<Item = i32> {
+    let hangup = (!is_under_nohup()).then_some(libc::SIGHUP);
+    [libc::SIGINT, libc::SIGTERM].into_iter().chain(hangup)
+}
+
+/// No safe interface tells whether a signal is ignored.
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn is_under_nohup() -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and without a new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
 }

@@ -140,11 +140,8 @@ pub fn set_aside(
 #[cfg(unix)]
 pub fn interruption() -> Result<impl Future<Output = i32> + Send> {
     use tokio::signal::unix::{SignalKind, signal};
-    let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate()];
-    kinds.extend((!is_under_nohup()).then(SignalKind::hangup));
-    let streams = kinds
-        .into_iter()
-        .map(|kind| Ok((kind.as_raw_value(), signal(kind)?)));
+    let streams = crate::platform::stop_signals()
+        .map(|number| Ok((number, signal(SignalKind::from_raw(number))?)));
     let mut streams = io::Result::<Vec<_>>::from_iter(streams)?;
     Ok(std::future::poll_fn(move |context| {
         let mut streams = streams.iter_mut();
@@ -157,16 +154,4 @@ pub fn interruption() -> Result<impl Future<Output = i32> + Send> {
 #[cfg(not(unix))]
 pub fn interruption() -> Result<impl Future<Output = i32> + Send> {
     Ok(async { tokio::signal::ctrl_c().await.map_or(0, |()| 2) })
-}
-
-/// Catching SIGHUP would undo `nohup`, and no safe interface tells whether a signal is ignored.
-#[cfg(unix)]
-#[allow(unsafe_code)]
-fn is_under_nohup() -> bool {
-    // SAFETY: all zeros is a valid `sigaction`, and without a new action the call only fills it in.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action) == 0
-            && action.sa_sigaction == libc::SIG_IGN
-    }
 }

@@ -156,6 +156,7 @@ mod recording {
 
     #[test]
     fn an_interrupted_pipe_keeps_what_it_was_sent() {
+        crate::support::let_children_hear_hangups();
         // More than a pipe holds, so that once it is written the command is known to be reading.
         let padding = "\n".repeat(1 << 18);
         for (signal, number, format) in

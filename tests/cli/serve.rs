@@ -228,6 +228,7 @@ fn a_trace_that_arrives_in_pieces_is_one_run_counted_once() {
 #[cfg(unix)]
 #[test]
 fn a_hangup_stores_the_spans_that_were_accepted() {
+    crate::support::let_children_hear_hangups();
     let machine = Machine::new();
     let mut served = serve(&machine, &["--otlp"]);
     let orphan = spans(json!([span(

@@ -284,3 +284,9 @@ impl From<std::process::Output> for Output {
         }
     }
 }
+
+/// Under `nohup`, what a test starts would ignore SIGHUP too. A signal that is caught is not passed down.
+#[cfg(unix)]
+pub fn let_children_hear_hangups() {
+    signal_hook::flag::register(libc::SIGHUP, std::sync::Arc::default()).unwrap();
+}

@@ -45,11 +45,7 @@ impl Runner {
     pub fn new() -> Result<Self> {
         let is_interrupted = Arc::default();
         #[cfg(unix)]
-        for signal in [
-            signal_hook::consts::SIGINT,
-            signal_hook::consts::SIGTERM,
-            signal_hook::consts::SIGHUP,
-        ] {
+        for signal in crate::platform::stop_signals() {
             signal_hook::flag::register(signal, Arc::clone(&is_interrupted))?;
         }
         let scratch = tempfile::Builder::new()

@@ -20,12 +20,9 @@ impl Supervised {
         prepare(command.args(arguments));
         #[cfg(unix)]
         let signals = {
-            use signal_hook::consts::{
-                SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
-            };
-            signal_hook::iterator::SignalsInfo::new([
-                SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
-            ])?
+            use signal_hook::consts::{SIGCHLD, SIGQUIT, SIGUSR1, SIGUSR2};
+            let others = [SIGCHLD, SIGQUIT, SIGUSR1, SIGUSR2];
+            signal_hook::iterator::SignalsInfo::new(crate::platform::stop_signals().chain(others))?
         };
         let child = command
             .spawn()

@@ -193,3 +193,16 @@ fn an_interrupt_leaves_nothing_behind() {
     assert_eq!(running.0.wait().unwrap().code(), Some(130));
     assert_eq!(project.path("tmp").read_dir().unwrap().count(), 0);
 }
+
+#[test]
+fn under_nohup_a_hangup_ends_neither_a_bisect_nor_a_recording() {
+    let (project, run) = through("no");
+    let nohup = |command: &str, then: &str| {
+        project.shell(&format!(
+            "nohup agentdbg {command} -- sh -c 'kill -HUP $PPID; sleep 0.1; {then}'"
+        ))
+    };
+    let bisected = nohup(&format!("bisect {run} --repo app"), "false").expect_code(1);
+    assert!(bisected.stdout.contains("start"), "{}", bisected.stderr);
+    nohup("record --acp", "exit 7").expect_code(7);
+}

@@ -10,17 +10,21 @@ from lab import Home, figure
 SAMPLES = Path(__file__).parent.parent / "tests/data"
 SIZE = 40_000_000
 # The names of ids that must differ between two copies of a step. That of the conversation stays.
-ID = re.compile(r'("(?:id|uuid|parentUuid|parentId|\w*(?:[Cc]all|use|[Mm]essage|[Ii]tem)_?[Ii][Dd])": ?"[^"\\]+)"')
+ID = re.compile(
+    r'"(?:id|uuid|parentUuid|parentId|\w*(?:[Cc]all|use|[Tt]ool|[Mm]essage|[Ii]tem)_?[Ii][Dd])": ?"([^"\\]+)"'
+)
 
 
 def copies(text: str) -> list[str]:
-    template = ID.sub('\\1\0"', text)
+    template = text
+    for name in set(ID.findall(text)):
+        template = template.replace(f'"{name}"', f'"{name}\0"')
     return [template.replace("\0", f"-{number}") for number in range(SIZE // len(text))]
 
 
 def lists_in(value: Any) -> list[list[Any]]:
     children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
-    own = [value] if isinstance(value, list) and len(value) > 2 else []
+    own = [value] if isinstance(value, list) else []
     return own + [found for child in children for found in lists_in(child)]
 
 
@@ -31,9 +35,10 @@ def inflate(sample: Path, large: Path) -> bool:
         document = json.loads(text)
     except json.JSONDecodeError:
         _, rest = text.split("\n", 1)
-        large.write_text("".join([text, *copies(rest)]))
+        # Gemini's compaction names what it drops, so its copies would leave a context that no model holds.
+        large.write_text("".join([text, *copies(rest.partition('{"$patch"')[0])]))
         return False
-    steps = max(lists_in(document), key=lambda it: len(json.dumps(it)))
+    steps = max(lists_in(document), key=lambda it: (len(it) > 2, len(json.dumps(it))))
     more = ",".join(copies(json.dumps(steps)[1:-1]))
     steps.append("more steps")
     large.write_text(json.dumps(document).replace('"more steps"', more))

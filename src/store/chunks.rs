@@ -75,9 +75,12 @@ pub struct ChunkIndex {
 impl Store {
     /// A run's chunks, in the order of their seqs.
     pub fn chunks(&self, run: i64, only: Option<&Scope>) -> Result<Vec<Chunk>> {
-        let sql = "SELECT c.pk, source, first_seq, records, first_line, start, length, tail, blake3
-                   FROM source s JOIN chunk c ON c.source = s.pk WHERE s.run = ?1 AND (?2 IS NULL OR s.scope = ?2)";
-        let mut chunks = self.rows(sql, params![run, only.map(Scope::to_string)], |row| {
+        let sql = format!(
+            "SELECT c.pk, source, first_seq, records, first_line, start, length, tail, blake3
+             FROM source s JOIN chunk c ON c.source = s.pk WHERE {}",
+            super::sources::of_run(only)
+        );
+        let mut chunks = self.rows(&sql, params![run, only.map(Scope::to_string)], |row| {
             Ok(Chunk {
                 pk: row.get(0)?,
                 source: row.get(1)?,

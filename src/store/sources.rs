@@ -52,6 +52,11 @@ fn scope(key: &str) -> Scope {
     Scope::parse(key).unwrap_or_default()
 }
 
+/// The condition for the sources of the run `?1`, and of its scope `?2` if there is one.
+pub(super) fn of_run(only: Option<&Scope>) -> &'static str {
+    only.map_or("run = ?1 AND ?2 IS NULL", |_| "run = ?1 AND scope = ?2")
+}
+
 fn files_read(db: &rusqlite::Connection) -> Result<Vec<PathBuf>> {
     let sql = "SELECT path FROM file WHERE skipped IS NULL UNION SELECT path FROM sighting WHERE NOT gone";
     let mut statement = db.prepare(sql)?;
@@ -62,9 +67,12 @@ fn files_read(db: &rusqlite::Connection) -> Result<Vec<PathBuf>> {
 impl Store {
     /// Those of one scope, or else of all.
     pub fn sources(&self, run: i64, only: Option<&Scope>) -> Result<Vec<Source>> {
-        let sql = "SELECT pk, scope, path, transforms, (SELECT min(gone) FROM sighting WHERE source = pk) IS 1
-                   FROM source WHERE run = ?1 AND (?2 IS NULL OR scope = ?2) ORDER BY pk";
-        self.rows(sql, params![run, only.map(Scope::to_string)], |row| {
+        let sql = format!(
+            "SELECT pk, scope, path, transforms, (SELECT min(gone) FROM sighting WHERE source = pk) IS 1
+             FROM source WHERE {} ORDER BY pk",
+            of_run(only)
+        );
+        self.rows(&sql, params![run, only.map(Scope::to_string)], |row| {
             Ok(Source {
                 pk: row.get(0)?,
                 scope: scope(row.get_ref(1)?.as_str()?),

@@ -8,6 +8,10 @@ DROP TABLE survey;
 -- What a database or a folder said of this source when it was last read, to tell whether it has changed.
 ALTER TABLE sighting ADD COLUMN version INTEGER;
 
+-- A subagent's source is found among thousands.
+DROP INDEX source_by_run;
+CREATE INDEX source_by_run ON source (run, scope);
+
 DROP TABLE run_index;
 DROP TABLE run_summary;
 

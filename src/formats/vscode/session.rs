@@ -73,16 +73,17 @@ fn items(session: &Value) -> Items {
             .map_or_else(|| number.to_string(), str::to_owned);
         records.push(
             json!({"type": "request", "item": id, "timestamp": request["timestamp"],
-            "modelId": request["modelId"], "message": request["message"]}),
+            "modelId": request["modelId"], "message": request["message"]})
+            .to_string(),
         );
         // While a turn goes on, its calls stand under other ids than they will have.
         if number < requests.len() || !request["result"].is_null() || request["isCanceled"] == true
         {
-            records.extend(response(&id, request));
+            records.extend(response(&id, request).iter().map(Value::to_string));
         }
     }
     if let Some(title) = session["customTitle"].as_str() {
-        records.push(json!({"type": "title", "item": "title", "customTitle": title}));
+        records.push(json!({"type": "title", "item": "title", "customTitle": title}).to_string());
     }
     // An export leaves out the session's id.
     let id = session["sessionId"]
@@ -90,7 +91,7 @@ fn items(session: &Value) -> Items {
         .or_else(|| requests.first()?["requestId"].as_str());
     Items {
         identity: Identity::of(id),
-        records: records.iter().map(Value::to_string).collect(),
+        records,
     }
 }
 

@@ -212,6 +212,7 @@ impl Library {
     }
 
     /// The runs that were opened for a client, whose secrets its answer may quote.
+    #[cfg(feature = "mcp")]
     pub fn take_consulted(&self) -> Vec<Arc<Run>> {
         std::mem::take(&mut locked(&self.consulted))
     }

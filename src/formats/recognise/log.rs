@@ -77,7 +77,7 @@ impl<'a> Log<'a> {
     }
 
     /// Whether the file only quotes records, as a manual or a program does: most lines hold none, and
-    /// none ends with one.
+    /// none ends with one unless the file has Markdown's code blocks.
     pub fn is_prose(&self) -> bool {
         let with_records = || self.lines.iter().filter(|line| !line.records.is_empty());
         let ends_with_record = |line: &Line<'_>| {
@@ -88,7 +88,9 @@ impl<'a> Log<'a> {
                 .unwrap_or_default();
             matches!(after.trim_ascii(), [] | [b','] | [0 | 0x1B, ..])
         };
-        !with_records().any(ends_with_record) && with_records().count() * 2 < self.lines.len()
+        let has_blocks = || self.lines.iter().any(|line| line.bytes.starts_with(b"```"));
+        (!with_records().any(ends_with_record) || has_blocks())
+            && with_records().count() * 2 < self.lines.len()
     }
 
     pub fn parts(&self, choose: Choose<'_>) -> Option<Result<Vec<Part>>> {

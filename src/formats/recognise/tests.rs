@@ -221,7 +221,7 @@ fn a_named_format_needs_no_recognising() {
 
 #[test]
 fn what_is_no_trace_is_named() {
-    let cases: [(&[u8], &str); 13] = [
+    let cases: [(&[u8], &str); 14] = [
         (b" \n", "it is empty"),
         (b"\0\0\0\0\0", "only NUL bytes"),
         (b"<!DOCTYPE html><html>", "an HTML page"),
@@ -241,6 +241,10 @@ fn what_is_no_trace_is_named() {
         (b"Error: no such session\n", "text without trace records"),
         (
             b"# Events\n\nEach starts with `{\"type\":\"RUN_STARTED\"}`.\n",
+            "text without trace records",
+        ),
+        (
+            b"# Logs\n\n```json\n{\n\"all\": [\n{\"role\": \"user\", \"content\": \"...\"}\n]}\n```\n",
             "text without trace records",
         ),
         (

@@ -187,6 +187,31 @@ impl<'a> Fields<'a> {
     }
 }
 
+/// A record that each format in turn is asked about, parsed once for them all.
+pub struct Sample<'a> {
+    pub text: &'a str,
+    fields: Fields<'a>,
+}
+
+impl<'a> Sample<'a> {
+    pub fn of(text: &'a str) -> Self {
+        let fields = Fields::of(text);
+        Self { text, fields }
+    }
+
+    pub fn all(records: &[&'a str]) -> Vec<Self> {
+        records.iter().copied().map(Self::of).collect()
+    }
+}
+
+impl<'a> Deref for Sample<'a> {
+    type Target = Fields<'a>;
+
+    fn deref(&self) -> &Fields<'a> {
+        &self.fields
+    }
+}
+
 impl<T> Default for Object<T> {
     fn default() -> Self {
         Self(None)

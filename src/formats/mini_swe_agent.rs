@@ -30,8 +30,7 @@ const SUBMITS: &[&str] = &[
     "MINI_SWE_AGENT_FINAL_OUTPUT",
 ];
 
-fn identity(record: &str) -> Option<Identity> {
-    let root = Fields::of(record);
+fn identity(root: &Fields<'_>) -> Option<Identity> {
     let is_own = root
         .get("trajectory_format")
         .text()?
@@ -41,11 +40,10 @@ fn identity(record: &str) -> Option<Identity> {
 
 fn messages(values: &[&str]) -> Result<Option<Vec<Items>>> {
     let mut runs = Vec::new();
-    for (value, identity) in values
-        .iter()
-        .filter_map(|value| Some((value, identity(value)?)))
-    {
-        let root = Fields::of(value);
+    for root in values.iter().map(|value| Fields::of(value)) {
+        let Some(identity) = identity(&root) else {
+            continue;
+        };
         let (messages, info) = (root.get("messages").values(), &root.get("info").value());
         let header = json!({"instance_id": root.get("instance_id").value(), "version": info["mini_version"],
             "model": info["config"]["model"]["model_name"], "cwd": info["config"]["environment"]["cwd"]});
@@ -143,8 +141,7 @@ impl Trajectory {
             .and_then(|rest| rest.split_once('<')?.0.parse().ok());
         // It is -1 for a command that timed out, and for the one that submits.
         result.exited(
-            item["extra"]["returncode"]
-                .as_i64()
+            provider::integer(&item["extra"]["returncode"])
                 .or(stated)
                 .filter(|&code| code >= 0),
         );

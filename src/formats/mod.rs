@@ -50,6 +50,7 @@ pub use shelf::{Shelf, Slot, Sorter};
 pub use source::{DatabaseLayout, Folder, FolderLayout, Member, Offer, Pick, Records};
 pub use tools::{acts_on_files, is_shell};
 
+pub use self::fields::Sample;
 use crate::model::{Fact, Key, Request, Scope, Seq};
 
 /// Detection tries the families in this order.
@@ -100,7 +101,7 @@ pub struct Format {
     pub writing: Writing,
     /// Says from a file's first records (JSON values; the elements of an array) whether they are this
     /// format, and whose. For a single document it is handed the document.
-    pub identify: fn(&[&str]) -> Option<Identity>,
+    pub identify: fn(&[Sample<'_>]) -> Option<Identity>,
     /// A reader in its first state, or in the state that a checkpoint holds.
     pub reader: OpenReader,
     pub shape: Shape,
@@ -131,7 +132,7 @@ impl Format {
         name: &'static str,
         agent: &'static str,
         writing: Writing,
-        identify: fn(&[&str]) -> Option<Identity>,
+        identify: fn(&[Sample<'_>]) -> Option<Identity>,
     ) -> Self {
         Self {
             name,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::fields::{Fields, Raw};
+use super::fields::{Fields, Raw, Sample};
 use super::gemini::outcome::{self, Content};
 use super::history::outcome::push_call;
 use super::{
@@ -43,9 +43,8 @@ fn companions(log: &Path, identity: &Identity) -> Companions {
     }
 }
 
-fn identify(records: &[&str]) -> Option<Identity> {
-    let mut rows = records.iter().map(|record| Fields::of(record));
-    let row = rows.find(|row| {
+fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    let row = records.iter().find(|row| {
         row.has("uuid") && row.has("sessionId") && row.get("message").fields().has("parts")
     })?;
     Some(Identity {

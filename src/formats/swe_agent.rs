@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::fields::{Fields, Raw};
+use super::fields::{Fields, Raw, Sample};
 use super::messages::with_header;
 use super::provider::{self, string};
 use super::{Facts, Format, Identity, Items, Reader, Shape, Writing};
@@ -28,14 +28,17 @@ const REFUSALS: &[&str] = &[
     "No file open",
 ];
 
-fn identify(records: &[&str]) -> Option<Identity> {
-    let root = Fields::of(records.first()?);
+fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    let root = records.first()?;
     (root.has("trajectory") && root.has("environment")).then(Identity::default)
 }
 
 fn steps(values: &[&str]) -> Result<Option<Vec<Items>>> {
     let mut runs = Vec::new();
-    for value in values.iter().filter(|value| identify(&[value]).is_some()) {
+    for value in values
+        .iter()
+        .filter(|value| identify(&[Sample::of(value)]).is_some())
+    {
         let fields = Fields::of(value);
         let root = Value::from(fields.parsed_without(&["trajectory", "history"]));
         // Those fields repeat the conversation so far.

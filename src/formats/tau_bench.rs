@@ -13,7 +13,7 @@ pub const FORMATS: &[Format] = &[Format {
     shape: Shape::Document(trials),
     numbered: true,
     ..Format::new::<Trial>("tau-bench", "tau-bench", Writing::Whole, |records| {
-        identity(records.first()?)
+        identity(records.first()?.text)
     })
 }];
 

@@ -78,7 +78,9 @@ pub(super) fn own_format(archive: &Archive) -> Result<&'static Format> {
         .store()
         .intact_chunk_bytes(first)?
         .unwrap_or_default();
-    let identity = (heir.identify)(&Vec::from_iter(decode(&bytes).text.lines()));
+    let identity = (heir.identify)(&Vec::from_iter(
+        decode(&bytes).text.lines().map(formats::Sample::of),
+    ));
     Ok(identity.map_or(stored, |_| heir))
 }
 

@@ -1,16 +1,16 @@
 //! Recognises ACP, and says which session each message belongs to.
 
 use super::{PERMISSION, PROMPT};
-use crate::formats::fields::Fields;
+use crate::formats::fields::{Fields, Sample};
 use crate::formats::rpc::{Message, Requests};
 use crate::formats::{Identity, Owner, Owners};
 
-pub fn identify(records: &[&str]) -> Option<Identity> {
+pub fn identify(records: &[Sample<'_>]) -> Option<Identity> {
     let mut messages = records
         .iter()
-        .filter_map(|record| Message::parse(record).ok());
+        .filter_map(|record| Message::parse(record.text).ok());
     let first_session = || {
-        let mut owners = records.iter().copied().map(owners());
+        let mut owners = records.iter().map(|record| record.text).map(owners());
         owners.find_map(|owner| match owner {
             Owner::One(session) => Some(session),
             Owner::All | Owner::Same => None,

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::sessions;
+use crate::formats::Sample;
 use crate::formats::codex::tests::{facts, outline};
 use crate::formats::{Identity, Owner};
 use crate::model::{Fact, Usage};
@@ -103,7 +104,10 @@ fn replays_and_echoes_add_nothing() {
 fn updates_without_their_notification_are_read() {
     let saved = chunk("user_message_chunk", "why?")["params"].to_string();
     assert_eq!(
-        sessions::identify(&[&saved]).unwrap().native_id.as_deref(),
+        sessions::identify(&[Sample::of(&saved)])
+            .unwrap()
+            .native_id
+            .as_deref(),
         Some("s")
     );
     assert_eq!(outline("acp", &[saved]), ["Prompt why?"]);
@@ -206,5 +210,5 @@ fn a_response_belongs_to_its_requests_session() {
 fn an_mcp_handshake_is_not_acp() {
     let hello =
         json!({"id": 0, "method": "initialize", "params": {"protocolVersion": "2025-06-18"}});
-    assert_eq!(sessions::identify(&[&hello.to_string()]), None);
+    assert_eq!(sessions::identify(&[Sample::of(&hello.to_string())]), None);
 }

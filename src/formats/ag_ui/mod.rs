@@ -5,7 +5,7 @@ mod messages;
 mod tests;
 mod thread;
 
-use super::fields::Fields;
+use super::fields::{Fields, Sample};
 use super::{Format, Identity, Owners, Shape, Writing, owners_by_openings};
 
 pub const FORMATS: &[Format] = &[Format {
@@ -26,16 +26,12 @@ const FAMILIES: &[&str] = &[
     "SUBAGENT_",
 ];
 
-fn identify(records: &[&str]) -> Option<Identity> {
-    let is_event = |event: &Fields<'_>| {
+fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    let is_event = |event: &&Sample<'_>| {
         let kind = event.get("type").text().unwrap_or_default();
         FAMILIES.iter().any(|family| kind.starts_with(family))
     };
-    let mut events = records
-        .iter()
-        .map(|record| Fields::of(record))
-        .filter(is_event)
-        .peekable();
+    let mut events = records.iter().filter(is_event).peekable();
     events.peek()?;
     Some(Identity::of(
         events.find_map(|event| event.get("threadId").id()),

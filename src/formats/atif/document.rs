@@ -3,16 +3,15 @@
 use anyhow::Result;
 use serde_json::{Map, Value};
 
-use crate::formats::fields::Fields;
+use crate::formats::fields::{Fields, Sample};
 use crate::formats::{Identity, Items};
 use crate::model::Scope;
 
 /// The key under which the first step carries the rest of its trajectory's fields.
 pub const HEADER: &str = "trajectory";
 
-pub fn identify(records: &[&str]) -> Option<Identity> {
-    records.iter().find_map(|record| {
-        let root = Fields::of(record);
+pub fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    records.iter().find_map(|root| {
         let versioned = root
             .get("schema_version")
             .text()
@@ -33,7 +32,7 @@ pub fn steps(documents: &[&str]) -> Result<Option<Vec<Items>>> {
     let mut scopes = Vec::new();
     for document in documents
         .iter()
-        .filter(|document| identify(&[document]).is_some())
+        .filter(|document| identify(&[Sample::of(document)]).is_some())
     {
         let root = Fields::of(document);
         let id = ["session_id", "trajectory_id"].map(|key| root.get(key).string());

@@ -8,7 +8,7 @@ use super::progress::Progress;
 use super::row::Row;
 use super::tree::{Sidechains, Tip};
 use super::{attachment, changed, requests, scope_of};
-use crate::formats::fields::Fields;
+use crate::formats::fields::{Fields, Sample};
 use crate::formats::{Facts, Identity, Reader};
 use crate::model::{
     About, ApiError, Category, Event, Fact, Key, Scope, Subagent, Time, TurnEnd, Voice,
@@ -40,9 +40,8 @@ const BOOKKEEPING: &[(&str, Category)] = &[
     ("relocated", Category::Session),
 ];
 
-pub fn identify(records: &[&str]) -> Option<Identity> {
-    let rows = Vec::from_iter(records.iter().map(|record| Fields::of(record)));
-    let is_row = |row: &&Fields<'_>| {
+pub fn identify(rows: &[Sample<'_>]) -> Option<Identity> {
+    let is_row = |row: &&Sample<'_>| {
         let kind = row.get("type").text().unwrap_or_default();
         let known = match kind.as_ref() {
             "user" | "assistant" => row.get("message").fields().has("content"),

@@ -6,7 +6,7 @@ use super::conversation::{Conversation, compaction};
 use super::outcome::Awaited;
 use super::row::{Row, usage};
 use super::scope_of;
-use crate::formats::fields::Fields;
+use crate::formats::fields::{Fields, Sample};
 use crate::formats::{Facts, Identity, Reader, Recent};
 use crate::model::{
     About, ApiError, Category, Fact, Key, ModelCall, Permission, Setup, Spend, Subagent, Text,
@@ -34,20 +34,18 @@ fn is_message(row: &Fields<'_>) -> bool {
         && row.get("message").fields().has("content")
 }
 
-pub fn identify(records: &[&str]) -> Option<Identity> {
-    let only_streamed = |row: &Fields<'_>| match row.get("type").text().as_deref() {
+pub fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    let only_streamed = |row: &&Sample<'_>| match row.get("type").text().as_deref() {
         Some("system" | "result") => row.has("subtype") && row.has("session_id"),
         Some("stream_event") => row.has("event") && row.has("session_id"),
         _ => is_message(row) && (row.has("request_id") || row.has("tool_use_result")),
     };
-    let mut rows = records.iter().map(|record| Fields::of(record));
-    let row = rows.find(only_streamed)?;
+    let row = records.iter().find(only_streamed)?;
     Some(Identity::of(row.get("session_id").string()))
 }
 
-pub fn identify_list(records: &[&str]) -> Option<Identity> {
-    let rows = records.iter().map(|record| Fields::of(record));
-    let messages: Vec<_> = rows.filter(is_message).collect();
+pub fn identify_list(records: &[Sample<'_>]) -> Option<Identity> {
+    let messages = Vec::from_iter(records.iter().filter(|row| is_message(row)));
     let first = messages.first().filter(|_| identify(records).is_none())?;
     let calls = || messages.iter().map(|row| row.get("parent_tool_use_id"));
     let of_subagent = calls().all(|call| call.is_present());

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::dialogue::{Dialogue, between};
-use super::fields::Fields;
+use super::fields::{Fields, Sample};
 use super::messages::with_header;
 use super::provider::{self, first, string};
 use super::{Environment, Facts, Format, Identity, Items, Reader, Shape, Writing, vscode};
@@ -57,13 +57,13 @@ fn is_session(document: &Fields<'_>) -> bool {
         .all(|key| document.has(key))
 }
 
-fn identify(records: &[&str]) -> Option<Identity> {
-    let first = Fields::of(records.first()?);
+fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    let first = records.first()?;
     let content = first.get("content").source();
     let is_task = first.has("role")
         && content.contains("<task>")
         && content.contains("<environment_details>");
-    (is_task || is_session(&first)).then(|| Identity::of(first.get("sessionId").string()))
+    (is_task || is_session(first)).then(|| Identity::of(first.get("sessionId").string()))
 }
 
 /// Declines a task's history, which is a plain list.

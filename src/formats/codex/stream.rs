@@ -3,19 +3,19 @@
 use serde::{Deserialize, Serialize};
 
 use super::item::Item;
-use crate::formats::fields::Fields;
+use crate::formats::fields::{Fields, Sample};
 use crate::formats::rpc::error_message;
 use crate::formats::{Facts, Identity, Reader, tools};
 use crate::model::{ApiError, Fact, Json, Key, PlanChange, Spend, ToolResult, ToolStatus, TurnEnd};
 
-pub fn identify(records: &[&str]) -> Option<Identity> {
-    let events = || records.iter().map(|record| Fields::of(record));
-    let is_ours = |event: Fields<'_>| match event.get("type").text().as_deref() {
+pub fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    let events = || records.iter();
+    let is_ours = |event: &Sample<'_>| match event.get("type").text().as_deref() {
         Some("thread.started") => event.has("thread_id"),
         Some("item.started" | "item.updated" | "item.completed") => event.has("item"),
         _ => false,
     };
-    let thread = events().find_map(|event| started_thread(&event));
+    let thread = events().find_map(|event| started_thread(event));
     events().any(is_ours).then(|| Identity::of(thread))
 }
 

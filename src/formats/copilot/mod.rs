@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::fields::{Fields, Raw};
+use super::fields::{Fields, Raw, Sample};
 use super::history::outcome::push_call;
 use super::{Environment, Facts, Format, Identity, Reader, Recent, Writing, tools};
 use crate::model::{
@@ -48,10 +48,9 @@ fn is_known(kind: &str) -> bool {
         .is_some_and(|(family, _)| FAMILIES.contains(&family))
 }
 
-fn identify(records: &[&str]) -> Option<Identity> {
+fn identify(records: &[Sample<'_>]) -> Option<Identity> {
     let mut events = records
         .iter()
-        .map(|record| Fields::of(record))
         .filter(|event| {
             let is_linked = event.has("parentId") && event.has("data");
             is_linked && event.get("type").text().is_some_and(|kind| is_known(&kind))

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::dialogue::{Dialogue, between};
-use super::fields::Fields;
+use super::fields::Sample;
 use super::{Environment, Facts, Format, Identity, Reader, Writing, provider};
 use crate::model::{Fact, Key, Message, ModelCall, Part, Role};
 
@@ -30,9 +30,8 @@ fn homes(environment: &Environment<'_>) -> Vec<PathBuf> {
     transcripts.chain(databases).collect()
 }
 
-fn identify(records: &[&str]) -> Option<Identity> {
-    let is_row = |record: &&str| {
-        let row = Fields::of(record);
+fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    let is_row = |row: &Sample<'_>| {
         let message = row.get("message").fields();
         row.has("role") && !row.has("type") && message.has("content") && !message.has("role")
     };

@@ -8,7 +8,7 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use super::fields::{Fields, Raw};
+use super::fields::{Fields, Raw, Sample};
 use super::{Companions, Environment, Format, Identity, Items, Shape, Writing};
 use crate::model::Scope;
 
@@ -43,10 +43,10 @@ fn companions(log: &Path, identity: &Identity) -> Companions {
     }
 }
 
-fn identify(records: &[&str]) -> Option<Identity> {
+fn identify(records: &[Sample<'_>]) -> Option<Identity> {
     let mut found = None;
-    for record in records.iter().map(|record| Fields::of(record)) {
-        if let Some(identity) = header(&record) {
+    for record in records.iter() {
+        if let Some(identity) = header(record) {
             return Some(identity);
         }
         let is_reply = record.get("type").source() == r#""gemini""# && record.has("id");

@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::outcome;
-use crate::formats::fields::{Fields, Raw};
+use crate::formats::fields::{Fields, Raw, Sample};
 use crate::formats::{Facts, Identity, Reader, tools};
 use crate::model::{
     Action, ApiError, Fact, Key, PlanChange, Spend, Text, ToolResult, ToolStatus, TurnEnd, Usage,
     Voice,
 };
 
-pub fn identify(records: &[&str]) -> Option<Identity> {
+pub fn identify(records: &[Sample<'_>]) -> Option<Identity> {
     let mut found = None;
-    for event in records.iter().map(|record| Fields::of(record)) {
+    for event in records.iter() {
         match event.get("type").text().as_deref() {
             _ if !event.has("timestamp") => {}
             Some("init") if event.has("session_id") => {

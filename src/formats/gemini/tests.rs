@@ -123,7 +123,10 @@ fn a_rewind_drops_the_message_that_it_names() {
 
 #[test]
 fn a_subagent_is_known_by_its_header_and_found_by_its_folder() {
-    let subagent = identify(&[r#"{"sessionId":"c","projectHash":"p","kind":"subagent"}"#]).unwrap();
+    let subagent = identify(&[Sample::of(
+        r#"{"sessionId":"c","projectHash":"p","kind":"subagent"}"#,
+    )])
+    .unwrap();
     assert_eq!(
         (subagent.native_id, subagent.scope),
         (None, Scope::agent("c"))

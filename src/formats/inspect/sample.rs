@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use crate::formats::fields::Fields;
+use crate::formats::fields::{Fields, Sample};
 use crate::formats::provider::{count, elements};
 use crate::formats::{Folder, FolderLayout, Identity, Items, Offer};
 use crate::model::Scope;
@@ -24,14 +24,17 @@ pub const LAYOUT: FolderLayout = FolderLayout {
     offers,
 };
 
-pub fn identify(records: &[&str]) -> Option<Identity> {
-    let log = Fields::of(records.first()?);
+pub fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    let log = records.first()?;
     (log.has("plan") && log.get("eval").fields().has("task")).then(Identity::default)
 }
 
 pub fn of_documents(values: &[&str]) -> Result<Option<Vec<Items>>> {
     let mut scopes = Vec::new();
-    for value in values.iter().filter(|value| identify(&[value]).is_some()) {
+    for value in values
+        .iter()
+        .filter(|value| identify(&[Sample::of(value)]).is_some())
+    {
         let log = Fields::of(value);
         let (eval, samples) = (log.get("eval").value(), log.get("samples").values());
         scopes.extend(samples.flat_map(|sample| items(&eval, &sample)));

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::dialogue::Dialogue;
-use super::fields::Fields;
+use super::fields::{Fields, Sample};
 use super::provider::{self, first, string};
 use super::{Facts, Format, Identity, Items, Reader, Shape, Writing};
 use crate::model::{Fact, Key, Message, ModelCall, Role, Setup, Time};
@@ -25,8 +25,8 @@ const LISTS: &[&str] = &["messages", "input"];
 /// The key under which a body's first message carries the rest of its fields.
 const BODY: &str = "requestBody";
 
-fn identify(records: &[&str]) -> Option<Identity> {
-    let fits = |record: &&&str| is_message(record) || is_body(record);
+fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    let fits = |record: &&Sample<'_>| is_message(record.text) || is_body(record.text);
     let count = records.iter().filter(fits).count();
     (2 * count > records.len()).then(Identity::default)
 }

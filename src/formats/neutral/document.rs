@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
 use super::entry::VERSION;
-use crate::formats::fields::{Fields, Raw};
+use crate::formats::fields::{Fields, Raw, Sample};
 use crate::formats::{Identity, Pick, Shelf, Slot};
 use crate::model::{Scope, Seq};
 
@@ -24,9 +24,8 @@ const HEADER_KEYS: &[&str] = &[
     "forkedFrom",
 ];
 
-pub fn identify(records: &[&str]) -> Option<Identity> {
-    let is_ours = |record: &&str| {
-        let line = Fields::of(record);
+pub fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    let is_ours = |line: &Sample<'_>| {
         line.get("agentdbg").count().is_some()
             || ["run", "scope", "seq", "type"]
                 .iter()

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::fields::Fields;
+use super::fields::{Fields, Sample};
 use super::{Environment, Format, Identity, Items, Shape, Writing};
 use crate::model::Scope;
 use session::Session;
@@ -80,13 +80,12 @@ fn identities<'a>(
 }
 
 /// An export, or the items of one.
-fn identify(records: &[&str]) -> Option<Identity> {
+fn identify(records: &[Sample<'_>]) -> Option<Identity> {
     records.iter().find_map(|record| {
-        let record = Fields::of(record);
         if record.has("info") {
             session_identity(&record.get("info").fields())
         } else {
-            session_identity(&record)
+            session_identity(record)
         }
     })
 }
@@ -105,9 +104,8 @@ fn session_identity(info: &Fields<'_>) -> Option<Identity> {
     })
 }
 
-fn identify_stream(records: &[&str]) -> Option<Identity> {
-    records.iter().find_map(|record| {
-        let event = Fields::of(record);
+fn identify_stream(records: &[Sample<'_>]) -> Option<Identity> {
+    records.iter().find_map(|event| {
         let is_event = event.has("timestamp") && (event.has("part") || event.has("error"));
         Some(Identity::of(Some(
             event.get("sessionID").text().filter(|_| is_event)?,

@@ -7,9 +7,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::fields::Fields;
+use super::fields::{Fields, Sample};
 use super::history::outcome::push_call;
-use super::provider::elements;
+use super::provider::{elements, integer};
 use super::{Facts, Format, Identity, Items, Reader, Recent, Shape, Writing};
 use crate::model::{
     About, Action, Fact, FileChange, FileOp, Grade, Time, ToolCall, ToolResult, TurnEnd, Voice,
@@ -29,14 +29,13 @@ fn instance_id(record: &str) -> Option<String> {
         .filter(|_| line.has("history") && line.has("test_result"))
 }
 
-fn identify(records: &[&str]) -> Option<Identity> {
-    let is_event = |record: &&str| {
-        let event = Fields::of(record);
+fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    let is_event = |event: &Sample<'_>| {
         let says_what = (event.has("action") && event.has("args"))
             || (event.has("observation") && event.has("extras"));
         says_what && event.has("source") && event.get("id").count().is_some()
     };
-    let instance = instance_id(records.first()?);
+    let instance = instance_id(records.first()?.text);
     (instance.is_some() || records.iter().any(is_event)).then(|| Identity::of(instance))
 }
 
@@ -112,9 +111,8 @@ fn push_result(call: &ToolCall, mut result: ToolResult, details: &Value, out: &m
         _ if result.status.is_failure() => {}
         // It is -1 while the command still runs.
         (Action::Shell { .. }, _) => {
-            let code = details["exit_code"]
-                .as_i64()
-                .or(details["metadata"]["exit_code"].as_i64());
+            let code =
+                integer(&details["exit_code"]).or(integer(&details["metadata"]["exit_code"]));
             result.exited(code.filter(|&code| code >= 0));
         }
         (Action::Edit { .. }, Some((path, new))) => {

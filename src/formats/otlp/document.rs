@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::span::Span;
 use crate::formats::Identity;
-use crate::formats::fields::{Fields, Raw};
+use crate::formats::fields::{Fields, Raw, Sample};
 use crate::formats::provider::{elements, first};
 
 const RESOURCES: &[&str] = &["resourceSpans", "resource_spans", "batches"];
@@ -28,9 +28,9 @@ pub struct Below {
     pub last: Option<String>,
 }
 
-pub fn identify(records: &[&str]) -> Option<Identity> {
-    let holds_spans = |record: &&str| {
-        let mut resources = resources(&Fields::of(record));
+pub fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    let holds_spans = |record: &Sample<'_>| {
+        let mut resources = resources(record);
         resources.any(|resource| resource.any(SCOPES).is_present())
     };
     records.iter().any(holds_spans).then(Identity::default)

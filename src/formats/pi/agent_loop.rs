@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::events::{self, Events};
-use crate::formats::fields::Fields;
+use crate::formats::fields::{Fields, Sample};
 use crate::formats::{Facts, Identity, Items, Reader};
 use crate::model::Category;
 
@@ -21,14 +21,13 @@ fn grouped<'a>(record: &Fields<'a>) -> Option<Vec<&'a str>> {
     })
 }
 
-pub fn identify(records: &[&str]) -> Option<Identity> {
-    let is_event = |event: &Fields<'_>| {
+pub fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    let is_event = |event: &&Sample<'_>| {
         let kind = event.get("type").text().unwrap_or_default();
         let wrapped = event.has("payload") && event.get("timestamp").count().is_some();
         events::category(&kind).is_some() && (wrapped || grouped(event).is_some())
     };
-    let events = records.iter().map(|record| Fields::of(record));
-    let mut events = events.filter(is_event).peekable();
+    let mut events = records.iter().filter(is_event).peekable();
     events.peek()?;
     Some(Identity::of(
         events.find_map(|event| event.get("sessionId").string()),
@@ -49,7 +48,7 @@ pub fn ungroup(values: &[&str]) -> anyhow::Result<Option<Vec<Items>>> {
         .flat_map(|(group, &value)| group.unwrap_or(vec![value]))
         .collect();
     Ok(Some(vec![Items {
-        identity: identify(&events).unwrap_or_default(),
+        identity: identify(&Sample::all(&events)).unwrap_or_default(),
         records: events.into_iter().map(str::to_owned).collect(),
     }]))
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::conversation::{Conversation, text_id};
 use super::entry::Message;
 use super::session::named_by_header;
-use crate::formats::fields::{Fields, Str};
+use crate::formats::fields::{Fields, Sample, Str};
 use crate::formats::{Facts, Identity, Reader, Recent, provider, tools};
 use crate::model::{About, Category, Fact, Key, ModelCall, Setup, Text, Time, TurnEnd, Voice};
 
@@ -74,7 +74,7 @@ pub fn category(kind: &str) -> Option<Category> {
     Some(*category)
 }
 
-pub fn identify(records: &[&str]) -> Option<Identity> {
+pub fn identify(records: &[Sample<'_>]) -> Option<Identity> {
     let header = named_by_header(records);
     // A header alone is how the next of several joined streams starts.
     if has_events(records, header.is_some()) {
@@ -84,16 +84,14 @@ pub fn identify(records: &[&str]) -> Option<Identity> {
     }
 }
 
-pub fn has_events(records: &[&str], has_header: bool) -> bool {
-    let is_event = |record: &&str| {
-        let event = Fields::of(record);
-        match event.get("type").text().unwrap_or_default().as_ref() {
-            "agent_start" => has_header,
-            "message_end" => event.get("message").fields().has("role"),
-            "message_update" => event.has("assistantMessageEvent"),
-            "tool_execution_start" | "tool_execution_end" => event.has("toolCallId"),
-            _ => false,
-        }
+pub fn has_events(records: &[Sample<'_>], has_header: bool) -> bool {
+    let is_event = |event: &Sample<'_>| match event.get("type").text().unwrap_or_default().as_ref()
+    {
+        "agent_start" => has_header,
+        "message_end" => event.get("message").fields().has("role"),
+        "message_update" => event.has("assistantMessageEvent"),
+        "tool_execution_start" | "tool_execution_end" => event.has("toolCallId"),
+        _ => false,
     };
     records.iter().any(is_event)
 }

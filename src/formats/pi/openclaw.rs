@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use rusqlite::Connection;
 
 use super::session;
+use crate::formats::fields::Sample;
 use crate::formats::recognise::MAX_RECORD;
 use crate::formats::{Environment, Format, Identity, Offer, Writing};
 use crate::model::Key;
@@ -36,9 +37,9 @@ fn homes(environment: &Environment<'_>) -> Vec<PathBuf> {
 }
 
 /// By the fields that it adds. As quoted here, they cannot be inside a string.
-fn identify(records: &[&str]) -> Option<Identity> {
+fn identify(records: &[Sample<'_>]) -> Option<Identity> {
     const MARKS: &[&str] = &[r#""__openclaw":"#, r#""model-snapshot""#];
-    let is_marked = |record: &&str| MARKS.iter().any(|mark| record.contains(mark));
+    let is_marked = |record: &Sample<'_>| MARKS.iter().any(|mark| record.text.contains(mark));
     records
         .iter()
         .any(is_marked)

@@ -5,13 +5,12 @@ use serde::{Deserialize, Serialize};
 use super::conversation::Conversation;
 use super::entry::{Entry, Message};
 use super::events;
-use crate::formats::fields::Fields;
+use crate::formats::fields::{Fields, Sample};
 use crate::formats::{Facts, Identity, Reader};
 use crate::model::{About, Fact, Key, Text, Time, Voice};
 
-pub fn identify(records: &[&str]) -> Option<Identity> {
-    let is_entry = |record: &&str| {
-        let entry = Fields::of(record);
+pub fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    let is_entry = |entry: &Sample<'_>| {
         let message = entry.get("message").fields();
         entry.get("type").text().as_deref() == Some("message")
             && message.has("role")
@@ -24,9 +23,8 @@ pub fn identify(records: &[&str]) -> Option<Identity> {
     header.or_else(|| records.iter().any(is_entry).then(Identity::default))
 }
 
-pub fn named_by_header(records: &[&str]) -> Option<Identity> {
-    let mut entries = records.iter().map(|record| Fields::of(record));
-    let header = entries.find(|entry| {
+pub fn named_by_header(records: &[Sample<'_>]) -> Option<Identity> {
+    let header = records.iter().find(|entry| {
         entry.get("type").text().as_deref() == Some("session")
             && ["id", "timestamp", "cwd"].iter().all(|key| entry.has(key))
     })?;

@@ -6,7 +6,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::fields::Fields;
+use super::fields::Sample;
 use super::history::{History, Reading};
 use super::provider::{self, elements, string};
 use super::{Facts, Format, Identity, Items, Reader, Shape, Writing};
@@ -29,9 +29,8 @@ const READING: Reading = Reading {
     results: Some(result),
 };
 
-fn identify(records: &[&str]) -> Option<Identity> {
-    let is_call = |record: &&str| {
-        let call = Fields::of(record);
+fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    let is_call = |call: &Sample<'_>| {
         ["seq", "turn", "messages", "status"]
             .iter()
             .all(|key| call.has(key))

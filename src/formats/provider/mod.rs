@@ -129,6 +129,11 @@ pub fn count(value: &Value) -> Option<u64> {
     value.as_u64().or_else(quoted).or_else(whole)
 }
 
+/// An exit code, which may be negative, in any of the forms of a [`count`].
+pub fn integer(value: &Value) -> Option<i64> {
+    value.as_i64().or_else(|| count(value)?.try_into().ok())
+}
+
 /// The first of these fields that is a string.
 pub fn string<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a str> {
     keys.iter().find_map(|key| object[key].as_str())

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::log::Line;
 use super::{Part, identify};
-use crate::formats::{Format, Identity, Items, Owner, Owners, Pick, Records, Shape};
+use crate::formats::{Format, Identity, Items, Owner, Owners, Pick, Records, Sample, Shape};
 
 /// Deals out a file's lines as they are read, and remembers only where they lie.
 pub struct Conversations {
@@ -149,7 +149,7 @@ pub fn is_one(format: &'static Format, records: &[&str]) -> bool {
 }
 
 pub fn native_id(format: &Format, record: &str) -> Option<String> {
-    (format.identify)(&[record])?.native_id
+    (format.identify)(&[Sample::of(record)])?.native_id
 }
 
 /// Takes apart files that were joined: a record that names another conversation starts or resumes it.

@@ -15,7 +15,7 @@ use std::io::Cursor;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{Format, Identity, Items, Pick, Records, Shape, Shelf, Sorter};
+use super::{Format, Identity, Items, Pick, Records, Sample, Shape, Shelf, Sorter};
 use document::Document;
 use log::Log;
 pub use log::{shared_log, sorted_log};
@@ -143,10 +143,10 @@ fn identify(
 ) -> Option<(&'static Format, Identity)> {
     let mut found = None;
     for size in SAMPLES {
-        let sample = records.get(..size).unwrap_or(records);
+        let sample = Sample::all(records.get(..size).unwrap_or(records));
         found = super::all()
             .filter(|format| !sample.is_empty() && only.is_none_or(|only| only.name == format.name))
-            .find_map(|format| Some((format, (format.identify)(sample)?)))
+            .find_map(|format| Some((format, (format.identify)(&sample)?)))
             .or(found);
         let is_named = found
             .as_ref()

@@ -2,6 +2,7 @@
 
 use super::mend::Mended;
 use super::{Damage, is_json};
+use crate::formats;
 use crate::text::{Decoded, decode_utf8};
 
 /// Each broken object is scanned to the line's end, so only so many are tried.
@@ -110,8 +111,8 @@ fn is_piece_of_json(text: &str) -> bool {
 
 /// Whether an object that sits where a broken record's field could is a record of its own.
 fn stands_alone(object: &str, after: &str) -> bool {
-    !after.trim_start().starts_with([',', ']', '}'])
-        && crate::formats::all().any(|format| (format.identify)(&[object]).is_some())
+    let is_known = |sample| formats::all().any(|format| (format.identify)(sample).is_some());
+    !after.trim_start().starts_with([',', ']', '}']) && is_known(&[formats::Sample::of(object)])
 }
 
 fn why_broken(object: &Mended, text: &str) -> String {

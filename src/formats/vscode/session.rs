@@ -3,15 +3,15 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use crate::formats::fields::Fields;
-use crate::formats::provider::{elements, string};
+use crate::formats::fields::Sample;
+use crate::formats::provider::{elements, integer, string};
 use crate::formats::{Identity, Items};
 
-pub fn identify(records: &[&str]) -> Option<Identity> {
-    let first = Fields::of(records.first()?);
+pub fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    let first = records.first()?;
     let session = match first.get("kind").count() {
-        Some(0) => first.get("v").fields(),
-        _ => first,
+        Some(0) => &first.get("v").fields(),
+        _ => &**first,
     };
     let is_session = session.has("requests")
         && ["responderUsername", "initialLocation"]
@@ -124,5 +124,5 @@ fn response(id: &str, request: &Value) -> Vec<Value> {
 pub fn terminal(part: &Value) -> Option<(&str, Option<i64>)> {
     let shown = &part["toolSpecificData"];
     let command = string(&shown["commandLine"], &["original"]).or(shown["command"].as_str())?;
-    Some((command, shown["terminalCommandState"]["exitCode"].as_i64()))
+    Some((command, integer(&shown["terminalCommandState"]["exitCode"])))
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::client::Purpose;
-use super::fields::Fields;
+use super::fields::{Fields, Sample};
 use super::history::{History, Reading, keep_last, outcome};
 use super::provider::{self, Response, first, string};
 use super::{Facts, Format, Identity, Owner, Owners, Reader, Shape, Writing, tools};
@@ -26,20 +26,24 @@ pub const FORMATS: &[Format] = &[Format {
 
 const MAX_TASKS: usize = 64;
 
-fn identify(records: &[&str]) -> Option<Identity> {
-    let is_exchange = |record: &&str| {
-        let line = Fields::of(record);
+fn identify(records: &[Sample<'_>]) -> Option<Identity> {
+    let is_exchange = |line: &Sample<'_>| {
         let body = line.get("request").fields().get("body");
         let text = body.text();
         let body = Fields::of(text.as_deref().unwrap_or(body.source()));
         body.any(&["messages", "input"]).is_present()
             && (line.has("response") || line.has("started_at"))
     };
-    let is_recorders_gap =
-        |record: &&str| ["ts", "gap"].iter().all(|key| Fields::of(record).has(key));
+    let is_recorders_gap = |record: &Sample<'_>| ["ts", "gap"].iter().all(|key| record.has(key));
     let known = records.iter().any(is_exchange)
         || (!records.is_empty() && records.iter().all(is_recorders_gap));
-    known.then(|| Identity::of(records.iter().find_map(|record| client::session(record))))
+    known.then(|| {
+        Identity::of(
+            records
+                .iter()
+                .find_map(|record| client::session(record.text)),
+        )
+    })
 }
 
 /// A line that names no session goes with the one before it, or at the start with the first.

@@ -280,7 +280,9 @@ impl Proxy {
         }
         // Held while sending, so that lines are stored in the order in which they were given a session.
         let mut session = self.session.lock().unwrap_or_else(PoisonError::into_inner);
-        let Some(named) = formats::named("wire").and_then(|wire| (wire.identify)(&[&whole])) else {
+        let Some(named) =
+            formats::named("wire").and_then(|wire| (wire.identify)(&[formats::Sample::of(&whole)]))
+        else {
             return;
         };
         if named.native_id.is_some() {

@@ -5,14 +5,14 @@ use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
 use crate::formats::codex::item::{Item, Kind};
-use crate::formats::fields::{Fields, Raw};
+use crate::formats::fields::{Fields, Raw, Sample};
 use crate::formats::rpc::{Message, Requests};
 use crate::formats::{Identity, Items, codex};
 
-pub fn identify(records: &[&str]) -> Option<Identity> {
+pub fn identify(records: &[Sample<'_>]) -> Option<Identity> {
     let messages: Vec<_> = records
         .iter()
-        .filter_map(|record| Message::parse(record).ok())
+        .filter_map(|record| Message::parse(record.text).ok())
         .collect();
     let thread = messages
         .iter()

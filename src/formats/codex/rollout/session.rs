@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::row::payload_fields;
-use crate::formats::fields::Fields;
+use crate::formats::fields::{Fields, Sample};
 use crate::formats::{Companions, Environment, Facts, Identity, Titles, codex};
 use crate::model::{About, Fact, Key, Setup, Subagent};
 
@@ -73,9 +73,9 @@ fn days_from(folder: &Path) -> Option<Vec<PathBuf>> {
     )
 }
 
-pub fn identify(records: &[&str]) -> Option<Identity> {
+pub fn identify(records: &[Sample<'_>]) -> Option<Identity> {
     let mut recognised = false;
-    for row in records.iter().map(|record| Fields::of(record)) {
+    for row in records.iter() {
         let payload = row.get("payload");
         match row.get("type").text().as_deref() {
             Some("session_meta") if payload.is_present() => {
@@ -88,7 +88,7 @@ pub fn identify(records: &[&str]) -> Option<Identity> {
                 .iter()
                 .all(|key| row.has(key)) =>
             {
-                return Some(identity(&row));
+                return Some(identity(row));
             }
             None => recognised |= row.get("record_type").text().as_deref() == Some("state"),
             Some(_) => {}

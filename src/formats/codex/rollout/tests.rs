@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 
 use super::{companions, identify};
 use crate::formats::Identity;
+use crate::formats::Sample;
 use crate::formats::codex::output;
 use crate::formats::codex::tests::{facts, outline};
 use crate::model::{Fact, FileOp, Key, Scope};
@@ -293,7 +294,7 @@ fn a_rollback_returns_to_the_last_prompt_that_stands() {
 #[test]
 fn a_subagents_file_belongs_to_the_thread_at_the_top() {
     let meta = json!({"id": "c", "session_id": "a", "parent_thread_id": "b"});
-    let identity = identify(&[&row("session_meta", meta).to_string()]).unwrap();
+    let identity = identify(&[Sample::of(&row("session_meta", meta).to_string())]).unwrap();
     assert_eq!(
         (identity.native_id.as_deref(), identity.scope),
         (Some("a"), Scope::agent("c"))

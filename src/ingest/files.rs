@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 
 use super::discover::{self, Found, Walked};
 use super::matching::is_sequel;
-use super::sniff::first_scope;
+use super::sniff::{first_scope, only_conversation};
 use super::source::{Intake, NoTrace, identity_of, name_after_folder};
 use super::titles::Titles;
 use super::{Change, Content, FileNote, Loader};
@@ -31,6 +31,8 @@ struct Job<'a> {
     is_unchanged: bool,
     /// An unchanged file of one source counts as a plain log.
     head: Option<Head>,
+    /// The format and native id of the one conversation that it holds.
+    conversation: Option<(&'static str, String)>,
     side_files: Vec<(String, Found)>,
 }
 
@@ -117,9 +119,10 @@ impl Pass<'_> {
     }
 
     fn plan<'f>(&self, found: &[&'f Found]) -> Vec<Job<'f>> {
+        let is_batch = found.len() > rayon::current_num_threads();
         let mut jobs: Vec<Job<'_>> = found
             .par_iter()
-            .filter_map(|found| self.job(found))
+            .filter_map(|found| self.job(found, is_batch))
             .collect();
         // A tool's output is not loaded as a trace, whatever it looks like.
         let claimed: FxHashSet<String> = jobs
@@ -131,7 +134,7 @@ impl Pass<'_> {
         jobs
     }
 
-    fn job<'f>(&self, found: &'f Found) -> Option<Job<'f>> {
+    fn job<'f>(&self, found: &'f Found, is_batch: bool) -> Option<Job<'f>> {
         let is_unchanged = self.is_unchanged(found);
         if !is_unchanged && !found.asked_for && sqlite::is_in_use(&found.path) {
             log::debug!("{}: passed over: it is part of the store", found.name);
@@ -147,14 +150,20 @@ impl Pass<'_> {
                 .and_then(|content| content.head(self.loader.options.format))
                 .ok(),
         };
-        let companions = head
-            .clone()
-            .and_then(Head::log)
-            .and_then(|log| companions(&found.path, &log));
+        let log = head.clone().and_then(Head::log);
+        let companions = log.as_ref().and_then(|log| companions(&found.path, log));
+        let conversation = match (log, &head) {
+            (Some((format, it)), _) => it.native_id.map(|id| (format.name, id)),
+            (None, Some(Head::Unclear | Head::NoLog)) if is_batch => {
+                only_conversation(&found.path, self.loader.options.format)
+            }
+            (None, _) => None,
+        };
         Some(Job {
             found,
             is_unchanged,
             head,
+            conversation,
             side_files: companions
                 .map(|it| self.own_files(&it).0)
                 .unwrap_or_default(),
@@ -174,10 +183,7 @@ impl Pass<'_> {
         for job in jobs {
             let progress = self.loader.options.progress;
             progress.inspect(|progress| progress.expect(job.unread_bytes()));
-            match job
-                .log()
-                .and_then(|(format, it)| Some((format.name, it.native_id?)))
-            {
+            match &job.conversation {
                 Some(conversation) => conversations.entry(conversation).or_default().push(job),
                 None => rest.push(job),
             }

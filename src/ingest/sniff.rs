@@ -14,6 +14,9 @@ const HEADS: [u64; 3] = [16 << 10, 256 << 10, 8 << 20];
 /// A file that is not a log is read into memory whole.
 pub(super) const MAX_DOCUMENT: u64 = 2 << 30;
 
+/// Every worker may hold one of this size at once.
+const SMALL_DOCUMENT: u64 = 2 << 20;
+
 /// The scopes in a file.
 pub(super) struct Split {
     pub parts: Vec<Part>,
@@ -125,4 +128,18 @@ pub(super) fn first_scope(path: &Path) -> Result<Option<(&'static Format, Identi
     let content = saved.decompressed()?.map_or(saved, |plain| plain.content);
     let first = content.read_whole(None)?.into_iter().next();
     Ok(first.map(|part| (part.format, part.identity)))
+}
+
+/// The format and native id of a small document that holds one conversation. Reading it twice lets it be
+/// loaded beside others, and yet in turn with those that share its id.
+pub(super) fn only_conversation(
+    path: &Path,
+    forced: Option<&'static Format>,
+) -> Option<(&'static str, String)> {
+    let content = (Content::open(path).ok()).filter(|it| it.length() <= SMALL_DOCUMENT)?;
+    let parts = content.read_whole(forced).ok()?;
+    let first = parts.first()?;
+    let id = &first.identity.native_id;
+    let is_one = parts.iter().all(|part| part.identity.native_id == *id);
+    Some((first.format.name, id.clone().filter(|_| is_one)?))
 }

@@ -182,6 +182,42 @@ fn a_stored_run_that_was_taken_for_claude_codes_is_read_anew_under_its_id() {
     );
 }
 
+#[test]
+fn an_exit_code_saved_as_a_fraction_or_as_text_still_fails() {
+    for (name, key) in [
+        ("vscode-chat/session.json", "exitCode"),
+        ("openhands/events.json", "exit_code"),
+    ] {
+        for code in ["1.0", r#""1""#] {
+            let machine = Machine::new();
+            let field = |code| format!(r#""{key}": {code}"#);
+            machine.write("run.json", text(name).replace(&field("1"), &field(code)));
+            assert_eq!(machine.json(&["stats", "run.json"])["failedToolCalls"], 1);
+        }
+    }
+}
+
+#[test]
+fn documents_of_one_task_get_the_same_ids_in_a_batch_as_one_by_one() {
+    let (together, apart) = (Machine::new(), Machine::new());
+    for number in 10..30 {
+        let run = text("mini-swe-agent/notes-1.traj.json")
+            .replace("notes-1", &format!("task-{}", number / 4))
+            .replace("b.py", &format!("b{number}.py"));
+        let path = format!("runs/{number}.traj.json");
+        together.write(&path, &run);
+        apart.write(&path, &run);
+        apart.ok(&["load", &path]);
+    }
+    together.ok(&["load", "runs"]);
+    let holders = |machine: &Machine| {
+        let holder = |number| machine.ok(&["search", "-l", &format!("b{number}.py")]);
+        Vec::from_iter((10..30).map(holder))
+    };
+    assert_eq!(column(&together.json(&["list"]), "id").len(), 20);
+    assert_eq!(holders(&together), holders(&apart));
+}
+
 /// Three runs of mini-swe-agent, of which the first two met the same error.
 fn batch() -> Machine {
     let machine = Machine::new();

@@ -14,14 +14,17 @@ pub struct Message<'a> {
 
 impl<'a> Message<'a> {
     pub fn parse(record: &'a str) -> serde_json::Result<Self> {
-        let outer: Fields<'a> = serde_json::from_str(record)?;
+        serde_json::from_str(record).map(Self::of)
+    }
+
+    pub fn of(outer: Fields<'a>) -> Self {
         let inner = outer.any(&["msg", "message"]);
         let (envelope, body) = if inner.source().starts_with('{') || outer.has("gap") {
             (outer, inner.fields())
         } else {
             (Fields::default(), outer)
         };
-        Ok(Self { envelope, body })
+        Self { envelope, body }
     }
 
     /// `None` for a response.

@@ -8,7 +8,7 @@ use crate::formats::{Identity, Owner, Owners};
 pub fn identify(records: &[Sample<'_>]) -> Option<Identity> {
     let mut messages = records
         .iter()
-        .filter_map(|record| Message::parse(record.text).ok());
+        .map(|record| Message::of(Fields::clone(record)));
     let first_session = || {
         let mut owners = records.iter().map(|record| record.text).map(owners());
         owners.find_map(|owner| match owner {

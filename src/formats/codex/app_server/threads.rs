@@ -12,7 +12,7 @@ use crate::formats::{Identity, Items, codex};
 pub fn identify(records: &[Sample<'_>]) -> Option<Identity> {
     let messages: Vec<_> = records
         .iter()
-        .filter_map(|record| Message::parse(record.text).ok())
+        .map(|record| Message::of(Fields::clone(record)))
         .collect();
     let thread = messages
         .iter()

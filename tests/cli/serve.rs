@@ -8,6 +8,7 @@ use crate::support::{Machine, Running, bad_run, eventually, good_run};
 struct Served {
     address: String,
     token: String,
+    #[cfg_attr(not(unix), expect(dead_code, reason = "held so that it runs"))]
     running: Running,
 }
 

@@ -167,6 +167,7 @@ impl Machine {
     }
 
     /// The user's own config file.
+    #[cfg(unix)]
     pub fn configure(&self, toml: &str) {
         let folder = if cfg!(target_os = "macos") {
             "Library/Application Support"

@@ -13,15 +13,14 @@ pub const FORMATS: &[Format] = &[Format {
     shape: Shape::Document(trials),
     numbered: true,
     ..Format::new::<Trial>("tau-bench", "tau-bench", Writing::Whole, |records| {
-        identity(records.first()?.text)
+        identity(records.first()?)
     })
 }];
 
 /// The key under which the first message carries the rest of its trial's fields.
 const TRIAL: &str = "trial";
 
-fn identity(record: &str) -> Option<Identity> {
-    let trial = Fields::of(record);
+fn identity(trial: &Fields<'_>) -> Option<Identity> {
     let task = trial
         .get("task_id")
         .id()
@@ -36,7 +35,7 @@ fn trials(values: &[&str]) -> Result<Option<Vec<Items>>> {
     let mut trials = Vec::new();
     for (value, identity) in values
         .iter()
-        .filter_map(|value| Some((value, identity(value)?)))
+        .filter_map(|value| Some((value, identity(&Fields::of(value))?)))
     {
         let trial = Fields::of(value);
         let rest = trial.parsed_without(&["traj"]);

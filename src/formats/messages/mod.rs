@@ -26,12 +26,12 @@ const LISTS: &[&str] = &["messages", "input"];
 const BODY: &str = "requestBody";
 
 fn identify(records: &[Sample<'_>]) -> Option<Identity> {
-    let fits = |record: &&Sample<'_>| is_message(record.text) || is_body(record.text);
+    let fits = |record: &&Sample<'_>| is_message(record) || is_body(record);
     let count = records.iter().filter(fits).count();
     (2 * count > records.len()).then(Identity::default)
 }
 
-fn is_message(record: &str) -> bool {
+fn is_message(fields: &Fields<'_>) -> bool {
     const ROLES: &[&str] = &[
         "system",
         "developer",
@@ -40,7 +40,6 @@ fn is_message(record: &str) -> bool {
         "tool",
         "function",
     ];
-    let fields = Fields::of(record);
     match (fields.get("role").text(), fields.get("type").text()) {
         (Some(role), _) => {
             ROLES.contains(&&*role)
@@ -57,19 +56,16 @@ fn is_message(record: &str) -> bool {
     }
 }
 
-fn is_body(record: &str) -> bool {
-    let list = Fields::of(record).any(LISTS).items();
-    list.first().is_some_and(|item| is_message(item.source()))
+fn is_body(fields: &Fields<'_>) -> bool {
+    let list = fields.any(LISTS).items();
+    list.first().is_some_and(|item| is_message(&item.fields()))
 }
 
 /// Each body is a conversation. Bare messages are one.
 fn lists(values: &[&str]) -> Result<Option<Vec<Items>>> {
-    if !values.iter().any(|value| is_body(value)) {
-        return Ok(None);
-    }
+    let bodies = values.iter().map(|value| Fields::of(value)).filter(is_body);
     let mut conversations = Vec::new();
-    for (number, value) in (1..).zip(values.iter().filter(|value| is_body(value))) {
-        let fields = Fields::of(value);
+    for (number, fields) in (1..).zip(bodies) {
         let list = LISTS.iter().find(|key| fields.has(key)).unwrap_or(&"");
         let mut body = fields.parsed_without(&[list]);
         // A run without an id is known by its first record, which those of one file often share.
@@ -82,7 +78,7 @@ fn lists(values: &[&str]) -> Result<Option<Vec<Items>>> {
             ..Items::default()
         });
     }
-    Ok(Some(conversations))
+    Ok((!conversations.is_empty()).then_some(conversations))
 }
 
 /// A list's items as records, of which the first also carries `header`, so that each seq is an item's number.

@@ -22,8 +22,7 @@ pub const FORMATS: &[Format] = &[Format {
     ..Format::new::<Events>("openhands", "openhands", Writing::Native, identify)
 }];
 
-fn instance_id(record: &str) -> Option<String> {
-    let line = Fields::of(record);
+fn instance_id(line: &Fields<'_>) -> Option<String> {
     line.get("instance_id")
         .id()
         .filter(|_| line.has("history") && line.has("test_result"))
@@ -35,7 +34,7 @@ fn identify(records: &[Sample<'_>]) -> Option<Identity> {
             || (event.has("observation") && event.has("extras"));
         says_what && event.has("source") && event.get("id").count().is_some()
     };
-    let instance = instance_id(records.first()?.text);
+    let instance = instance_id(records.first()?);
     (instance.is_some() || records.iter().any(is_event)).then(|| Identity::of(instance))
 }
 
@@ -44,7 +43,7 @@ fn instances(values: &[&str]) -> Result<Option<Vec<Items>>> {
     let mut runs = Vec::new();
     for (value, id) in values
         .iter()
-        .filter_map(|value| Some((value, instance_id(value)?)))
+        .filter_map(|value| Some((value, instance_id(&Fields::of(value))?)))
     {
         let line: Value = serde_json::from_str(value)?;
         let closing = json!({"instance_id": id, "git_patch": line["test_result"]["git_patch"],
